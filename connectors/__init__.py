@@ -1,0 +1,1 @@
+"""Files, stores, Kafka and the other systems that Nextlook reads and writes."""

@@ -1,0 +1,20 @@
+"""Verdicts and traces. Each row holds its whole record, beside the columns that it is looked up by."""
+
+from connectors.store import Kind, Table
+
+_ECS = {"profile": "event.dataset", "analyst": "user.name", "recorded": "@timestamp"}
+_KEYS = {"event": Kind.KEYWORD, "profile": Kind.KEYWORD, "analyst": Kind.KEYWORD, "recorded": Kind.TIME}
+
+VERDICTS = Table(
+    "verdicts",
+    _KEYS | {"action": Kind.KEYWORD, "label": Kind.KEYWORD, "slot": Kind.KEYWORD, "record": Kind.JSON},
+    indexes=[("event",), ("profile", "recorded")],
+    ecs=_ECS,
+)
+
+TRACES = Table(
+    "traces",
+    _KEYS | {"mode": Kind.KEYWORD, "record": Kind.JSON},
+    indexes=[("event",), ("profile", "recorded")],
+    ecs=_ECS,
+)

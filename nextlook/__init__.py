@@ -1,0 +1,1 @@
+"""The command line, settings, HTTP API and analyst console."""

@@ -1,0 +1,1 @@
+"""The classifier, the context policy, evidence, batch ranking and analyst skill. No I/O, no torch."""

@@ -1,0 +1,11 @@
+"""The stated limits on input. docs/limits.md gives them to users."""
+
+EVENT_BYTES = 1 << 20
+EVENT_DEPTH = 64
+EVENT_KEYS = 20_000
+REQUEST_BYTES = 64 << 20  # after decompression
+PROFILE_BYTES = 1 << 20
+GROUPS = 24
+FEATURES = 512
+CLASSES = 64
+DEAD_LETTER_BYTES = EVENT_BYTES

@@ -1,0 +1,71 @@
+"""Events as a source hands them over, before they are parsed, and the ones that could not be."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from records.base import digest
+from records.limits import DEAD_LETTER_BYTES
+
+Record = dict[str, Any]
+
+ENVELOPE = "_nextlook"
+"""The member in which a message's stamp and place travel from its first reader to the service."""
+
+
+@dataclass(slots=True)
+class Message:
+    """One event, as JSON text or as the row of a table."""
+
+    body: bytes | Record
+    place: str
+    """Where a person finds it, such as `alerts.csv:12`."""
+    stamp: str
+    """Tells it apart when its fields cannot. Reading the same source again gives the same stamp."""
+    fault: str | None = None
+    """Why its first reader could not read it. The body is then the text that was there."""
+    backfill: bool = False
+    """It only warms the context, and is never queued."""
+
+    @property
+    def text(self) -> bytes:
+        return self.body if isinstance(self.body, bytes) else orjson.dumps(self.body)
+
+    def pack(self) -> bytes:
+        """One line of JSON from which `unpack` gives this message back, however damaged its body."""
+        envelope = {"place": self.place, "stamp": self.stamp, "fault": self.fault, "backfill": self.backfill}
+        if isinstance(self.body, bytes):
+            return orjson.dumps({ENVELOPE: envelope | {"text": self.body.decode("latin-1")}})
+        return orjson.dumps({ENVELOPE: envelope | {"record": self.body}})
+
+    @classmethod
+    def unpack(cls, envelope: Any) -> "Message":
+        """The message inside an `ENVELOPE` member."""
+        match envelope:
+            case {"place": str(place), "stamp": str(stamp), "fault": str() | None as fault, "backfill": bool(backfill)}:
+                if isinstance(record := envelope.get("record"), dict):
+                    return cls(record, place, stamp, fault, backfill)
+                if isinstance(text := envelope.get("text"), str):
+                    return cls(text.encode("latin-1"), place, stamp, fault, backfill)
+        raise ValueError(f"the member {ENVELOPE} is reserved for nextlook replay")
+
+
+@dataclass(frozen=True, slots=True)
+class DeadLetter:
+    """An event that could not be read or stored, kept with its cause so that it can be sent again."""
+
+    id: str
+    profile: str
+    place: str
+    stamp: str
+    cause: str
+    body: bytes | None
+    """Cut at the limit on an event's size. None where the content is private."""
+
+    @classmethod
+    def of(cls, profile: str, message: Message, cause: str, *, private: bool = False) -> "DeadLetter":
+        text = message.text
+        identity = digest(f"{profile}\0{message.stamp}\0".encode() + text)
+        body = None if private else text[:DEAD_LETTER_BYTES]
+        return cls(identity, profile, message.place, message.stamp, cause, body)

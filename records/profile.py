@@ -1,0 +1,147 @@
+"""A profile: one kind of event, its features and its classes. docs/profiles.md describes the file format."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+
+from records import limits
+from records.base import Frozen
+from records.derivation import Derivation
+
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,47}$")]
+Fields = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+"""Names for one field of an event. The first that has a value counts; dots reach into nested objects."""
+
+INITIAL = -1
+"""The group number of the features that are always open."""
+
+
+def fold(name: str) -> str:
+    """The form in which names of fields and classes are compared: letter case, spaces and `_` do not count."""
+    return "".join(name.casefold().split()).replace("_", "")
+
+
+class Feature(Frozen):
+    """One column of the model, read from a field of the event or derived from the stream."""
+
+    description: str = ""
+    type: Literal["number", "category"] = "number"
+    fields: Fields = Field(default=(), alias="from")
+    """Where it is read from, if not from the field of its own name."""
+    derive: Derivation | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _text_is_a_description(cls, value: Any) -> Any:
+        return {"description": value} if isinstance(value, str) else value
+
+
+class Group(Frozen):
+    """Features that an analyst opens together."""
+
+    title: str = ""
+    description: str = ""
+    features: dict[str, Feature] = Field(min_length=1)
+
+
+class Source(Frozen):
+    """How the source writes its events."""
+
+    columns: tuple[str, ...] = ()
+    """The columns of a file that has no header."""
+    required: tuple[Fields, ...] | None = None
+    """Fields without which an event is not of this profile. By default, those of the initial features."""
+    missing: frozenset[str] = frozenset({"", "-", "n/a", "na", "nan", "null", "none", "(empty)"})
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    """The zone of times that name none."""
+    date_order: Literal["dmy", "mdy"] | None = None
+
+
+class EventFields(Frozen):
+    """The fields that say which event this is."""
+
+    identity: tuple[Fields, ...] = ()
+    """Together they tell events apart. An event that lacks the first is identified by its place."""
+    identity_repeats: bool = False
+    """The identity is a counter that starts again in each file, so the event's content is part of it."""
+    source_id: Fields = ()
+    time: Fields = ()
+    title: Fields = ()
+    rule: Fields = ()
+    entities: dict[Name, Fields] = {}
+    """Hosts, users and addresses, by their role in the event. They link events and are never features."""
+
+
+class Label(Frozen):
+    """The classes, and where history keeps them."""
+
+    field: Fields = ("label",)
+    classes: tuple[str, ...] = Field(default=(), max_length=limits.CLASSES)
+    """Known ahead of any model. Training adds those that it finds in the data."""
+    benign: tuple[str, ...] = Field(min_length=1)
+    aliases: dict[str, str] = {}
+    blank: str | None = None
+    """The class of a row whose label is there but empty. Without it, such a row is unlabelled."""
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        known = {fold(name): name for name in (*self.benign, *self.classes)}
+        return known | {fold(alias): name for alias, name in self.aliases.items()}
+
+    def spell(self, text: str) -> str:
+        """The profile's own spelling of a class. A class that it does not list keeps the spelling given."""
+        return self._spellings.get(fold(text), text.strip())
+
+
+class Profile(Frozen):
+    name: Name
+    description: str = ""
+    kind: Literal["alert", "email"] = "alert"
+    library: Literal["xgboost", "lightgbm"] = "xgboost"
+    source: Source = Source()
+    event: EventFields = EventFields()
+    label: Label
+    initial: dict[str, Feature] = Field(min_length=1)
+    groups: dict[Name, Group] = Field(default={}, max_length=limits.GROUPS)
+
+    @cached_property
+    def features(self) -> dict[str, Feature]:
+        """Every feature in column order: the initial ones, then each group's."""
+        return self.initial | {name: f for group in self.groups.values() for name, f in group.features.items()}
+
+    @cached_property
+    def feature_groups(self) -> tuple[int, ...]:
+        """For each column, the number of its group in `groups`, or `INITIAL`."""
+        grouped = [number for number, group in enumerate(self.groups.values()) for _ in group.features]
+        return (*[INITIAL] * len(self.initial), *grouped)
+
+    @cached_property
+    def read(self) -> dict[str, tuple[str, ...]]:
+        """The features that are read from the event, each with its fields."""
+        return {name: feature.fields or (name,) for name, feature in self.features.items() if not feature.derive}
+
+    @cached_property
+    def derived(self) -> tuple[str, ...]:
+        """The features that come from the stream."""
+        return tuple(name for name in self.features if name not in self.read)
+
+    @cached_property
+    def required(self) -> tuple[tuple[str, ...], ...]:
+        if self.source.required is not None:
+            return self.source.required
+        return tuple(self.read[name] for name in self.initial if name in self.read)
+
+    @model_validator(mode="after")
+    def _features_are_sound(self) -> Self:
+        names = Counter([*self.initial, *(name for group in self.groups.values() for name in group.features)])
+        if repeated := [name for name, count in names.items() if count > 1]:
+            raise ValueError(f"a feature belongs to one group, but {', '.join(repeated)} is listed twice")
+        if len(names) > limits.FEATURES:
+            raise ValueError(f"{len(names)} features are more than the limit of {limits.FEATURES}")
+        labels = set(map(fold, self.label.field))
+        if leaks := [name for name, fields in self.read.items() if labels.intersection(map(fold, fields))]:
+            raise ValueError(f"the feature {leaks[0]} reads the label")
+        return self

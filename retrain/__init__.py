@@ -1,0 +1,1 @@
+"""Fitting, simulated analysts, imitation and the gate."""

@@ -1,0 +1,1 @@
+"""The path of an event, and the Faust agents that carry it."""

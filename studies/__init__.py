@@ -1,0 +1,1 @@
+"""Simulated streams and experiments."""

@@ -1,0 +1,70 @@
+"""What a policy network sees of an event: the open features, which groups are open, and what they suggest."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from records.profile import INITIAL, Profile
+
+COMMON_VALUES = 16
+"""How many of a categorical feature's values get an input of their own."""
+SPREAD = 3.0
+"""Numbers are clipped at this many deviations, so that no value in an alert can drive the network far."""
+
+
+def open_flags(opened: NDArray[np.int64], groups: int) -> NDArray[np.bool_]:
+    """Bit masks (n,) as flags (n, groups)."""
+    return (opened[:, None] & (1 << np.arange(groups))) != 0
+
+
+@dataclass(frozen=True, slots=True)
+class Observer:
+    """Turns encoded rows into a network's inputs. Each array has one entry for each input made from a feature."""
+
+    columns: NDArray[np.int64]
+    needs: NDArray[np.int64]
+    """The bit of the group that must be open; 0 for an initial feature."""
+    codes: NDArray[np.float32]
+    """The category that the input stands for; NaN for a number."""
+    centres: NDArray[np.float32]
+    scales: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, profile: Profile, x: NDArray[np.float32]) -> Self:
+        inputs = []
+        for column, (feature, group) in enumerate(zip(profile.features.values(), profile.feature_groups, strict=True)):
+            needs = 0 if group == INITIAL else 1 << group
+            known = x[np.isfinite(x[:, column]), column]
+            if feature.type == "category":
+                codes, counts = np.unique(known, return_counts=True)
+                common = codes[np.argsort(-counts, kind="stable")[:COMMON_VALUES]]
+                inputs += [(column, needs, code, 0.0, 1.0) for code in common]
+            elif len(known) and (deviation := _compress(known).std()) > 1e-6:
+                inputs.append((column, needs, np.nan, _compress(known).mean(), deviation))
+        table = np.array(inputs, dtype=np.float64).reshape(-1, 5).T
+        columns, bits = table[:2].astype(np.int64)
+        codes, centres, scales = table[2:].astype(np.float32)
+        return cls(columns, bits, codes, centres, scales)
+
+    def observe(
+        self, x: NDArray[np.float32], opened: NDArray[np.int64], probabilities: NDArray[np.floating], groups: int
+    ) -> NDArray[np.float32]:
+        """(n, inputs + classes + 1 + groups). Hidden and missing features are zero; the open flags come last.
+
+        `probabilities` (n, classes) are the classifier's on what is open, so they give nothing hidden away.
+        """
+        values = x[:, self.columns]
+        numbers = np.clip((_compress(values) - self.centres) / self.scales, -SPREAD, SPREAD) / 2
+        inputs = np.where(np.isnan(self.codes), numbers, values == self.codes)
+        inputs[((opened[:, None] & self.needs) != self.needs) | np.isnan(inputs)] = 0
+        doubt = np.sqrt(np.maximum(1 - probabilities.max(axis=1, keepdims=True), 0))
+        parts = (inputs, 2 * np.sqrt(probabilities), 4 * doubt, open_flags(opened, groups))
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+
+def _compress(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Counts and sizes span many orders of magnitude."""
+    compressed: NDArray[np.float32] = np.copysign(np.log1p(np.abs(values)), values)
+    return compressed

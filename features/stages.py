@@ -1,11 +1,13 @@
 """The two things that a kind of event brings: a parser, and context from the stream."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from features.events import Events, Parsed
 from records.feedback import Verdict
 from records.messages import Message
+from records.profile import Profile
 
 
 class Parser(Protocol):
@@ -29,3 +31,12 @@ class Context(Protocol):
     def snapshot(self) -> bytes: ...
 
     def restore(self, snapshot: bytes) -> None: ...
+
+
+@dataclass(frozen=True)
+class Feed:
+    """A profile, with the parser and the kind of context that it calls for."""
+
+    profile: Profile
+    parser: Parser
+    new_context: Callable[[], Context] | None = None

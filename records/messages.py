@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from records.base import digest
-from records.limits import DEAD_LETTER_BYTES
+from records.limits import EVENT_BYTES
 
 Record = dict[str, Any]
 
@@ -61,11 +61,11 @@ class DeadLetter:
     stamp: str
     cause: str
     body: bytes | None
-    """Cut at the limit on an event's size. None where the content is private."""
+    """Cut just past the limit on an event's size, so that it is refused again. None where the content is private."""
 
     @classmethod
     def of(cls, profile: str, message: Message, cause: str, *, private: bool = False) -> "DeadLetter":
         text = message.text
         identity = digest(f"{profile}\0{message.stamp}\0".encode() + text)
-        body = None if private else text[:DEAD_LETTER_BYTES]
+        body = None if private else text[: EVENT_BYTES + 1]
         return cls(identity, profile, message.place, message.stamp, cause, body)

@@ -39,6 +39,7 @@ EVENTS = Table(
     indexes=[
         ("profile", "received"),
         ("stack",),
+        ("entities", "time"),
         ("status", "head", "priority", "received", "profile"),
         ("profile", "status", "head", "uncertainty"),
     ],

@@ -1,0 +1,64 @@
+"""From a message's bytes to a record, within the stated limits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from records import limits
+from records.messages import ENVELOPE, Message, Record
+
+
+def decode(messages: Sequence[Message]) -> tuple[list[Message], list[Record], list[tuple[Message, str]]]:
+    """The messages that hold a record, those records, and the other messages, each with its cause."""
+    sound, records, faulty = [], [], []
+    for message in messages:
+        try:
+            record = _record(message, envelope=True)
+            if ENVELOPE in record:
+                message = Message.unpack(record[ENVELOPE])
+                record = _record(message, envelope=False)
+        except ValueError as error:
+            faulty.append((message, str(error)))
+        else:
+            sound.append(message)
+            records.append(record)
+    return sound, records, faulty
+
+
+_ENVELOPE_START = b'{"%s":' % ENVELOPE.encode()
+_ENVELOPE_GROWTH = 7  # JSON spends up to six bytes on one, and the stamp needs room too
+
+
+def _record(message: Message, *, envelope: bool) -> Record:
+    if message.fault:
+        raise ValueError(message.fault)
+    body = message.body
+    if not isinstance(body, bytes):
+        return body
+    room = _ENVELOPE_GROWTH if envelope and body.startswith(_ENVELOPE_START) else 1
+    if len(body) > limits.EVENT_BYTES * room:
+        raise ValueError(f"the event is larger than the limit of {limits.EVENT_BYTES:,} bytes")
+    try:
+        record = orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        cause = f"not JSON: {error.msg} at character {error.pos + 1}" if body.strip() else "the message is empty"
+        raise ValueError(cause) from None
+    if not isinstance(record, dict):
+        raise ValueError("an event must be a JSON object")
+    if len(body) > limits.EVENT_KEYS or body.count(b"{") + body.count(b"[") > limits.EVENT_DEPTH:
+        _check_shape(record)
+    return record
+
+
+def _check_shape(record: Record) -> None:
+    level: list[Any] = [record]
+    keys = 0
+    for _ in range(limits.EVENT_DEPTH):
+        keys += sum(len(value) for value in level if isinstance(value, dict))
+        if keys > limits.EVENT_KEYS:
+            raise ValueError(f"the event has more than the limit of {limits.EVENT_KEYS:,} keys")
+        members = (member for value in level for member in (value.values() if isinstance(value, dict) else value))
+        if not (level := [member for member in members if isinstance(member, dict | list)]):
+            return
+    raise ValueError(f"the event is nested deeper than the limit of {limits.EVENT_DEPTH} levels")

@@ -1,0 +1,161 @@
+"""Picks named fields out of records, however the source nests or spells its keys."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any, Final
+
+from records.messages import Record
+from records.profile import fold
+
+ABSENT: Final = object()
+"""The record has no such field, as opposed to an empty one."""
+
+TEXT_LENGTH = 512
+_REMEMBERED_KEYS = 50_000
+
+
+@dataclass(slots=True)
+class _Layout:
+    """Where the wanted fields are in an object that has certain keys."""
+
+    keys: list[str | None]
+    """For each slot, the key that holds its value."""
+    direct: list[tuple[int, str]]
+    nested: list[tuple[str, "_Node"]]
+
+
+@dataclass(slots=True)
+class _Node:
+    """One part of a dotted name. The nodes form a tree of all the names that are wanted."""
+
+    slot: int | None = None
+    children: dict[str, "_Node"] = field(default_factory=dict)
+    layouts: dict[tuple[str, ...], _Layout] = field(default_factory=dict)
+    remembered: int = 0
+
+
+class FieldReader:
+    """Reads `a.b.c` from nested objects, from a key with dots in it, or from any mix of the two.
+
+    Sources repeat a few shapes endlessly, so keys are matched once for each shape and not once for each record.
+    """
+
+    def __init__(self, names: Iterable[str], missing: Iterable[str]) -> None:
+        self._missing = frozenset(text.casefold() for text in missing)
+        self._root = _Node()
+        self._slots: dict[str, int] = {}
+        self._width = 0
+        for name in names:
+            node = self._root
+            for part in fold(name).split("."):
+                node = node.children.setdefault(part, _Node())
+            if node.slot is None:
+                node.slot = self._width
+                self._width += 1
+            self._slots[name] = node.slot
+
+    def read(self, records: Sequence[Record]) -> "Columns":
+        rows = []
+        for record in records:
+            layout = self._layout(self._root, record)
+            row = list(map(record.get, layout.keys, repeat(ABSENT)))  # type: ignore[arg-type]
+            if layout.nested:
+                self._descend(layout, record, row)
+            rows.append(row)
+        columns: list[Sequence[Any]] = list(zip(*rows, strict=True)) or [()] * self._width
+        return Columns({name: columns[slot] for name, slot in self._slots.items()}, len(rows), self._missing)
+
+    def _descend(self, layout: _Layout, record: Record, row: list[Any]) -> None:
+        for key, node in layout.nested:
+            value = record[key]
+            for inner in value if isinstance(value, list) else (value,):
+                if isinstance(inner, dict):
+                    inner_layout = self._layout(node, inner)
+                    for slot, inner_key in inner_layout.direct:
+                        if row[slot] is ABSENT or row[slot] is None:
+                            row[slot] = inner[inner_key]
+                    if inner_layout.nested:
+                        self._descend(inner_layout, inner, row)
+
+    def _layout(self, node: _Node, record: Record) -> _Layout:
+        shape = tuple(record)
+        if (layout := node.layouts.get(shape)) is None:
+            layout = self._match(node, shape)
+            node.remembered += len(shape) + sum(map(len, shape)) // 32
+            if node.remembered > _REMEMBERED_KEYS:  # attackers choose keys too
+                node.layouts, node.remembered = {}, 0
+            node.layouts[shape] = layout
+        return layout
+
+    def _match(self, start: _Node, shape: tuple[str, ...]) -> _Layout:
+        layout = _Layout([None] * self._width, [], [])
+        for key in shape:
+            node: _Node | None = start
+            for part in fold(key).split("."):
+                node = node and node.children.get(part)
+            if node and node.slot is not None and layout.keys[node.slot] is None:
+                layout.keys[node.slot] = key
+                layout.direct.append((node.slot, key))
+            if node and node.children:
+                layout.nested.append((key, node))
+        return layout
+
+
+class Columns:
+    """The fields of a batch of records. Each method takes the names of one field, and the first with a value counts."""
+
+    def __init__(self, columns: dict[str, Sequence[Any]], rows: int, missing: frozenset[str]) -> None:
+        self._rows = rows
+        self._missing = missing
+        self._columns = {
+            name: column
+            for name, column in columns.items()
+            if rows and (column[0] is not ABSENT or column.count(ABSENT) < rows)
+        }
+
+    def has(self, names: Sequence[str]) -> bool:
+        """Whether any record has the field."""
+        return any(name in self._columns for name in names)
+
+    def values(self, names: Sequence[str]) -> Sequence[Any]:
+        """The values as the source gave them, or ABSENT."""
+        found = [self._columns[name] for name in names if name in self._columns]
+        merged = found[0] if found else (ABSENT,) * self._rows
+        for column in found[1:]:
+            merged = [
+                second if second is not ABSENT and self.scalar(first) is None else first
+                for first, second in zip(merged, column, strict=True)
+            ]
+        return merged
+
+    def texts(self, names: Sequence[str]) -> list[str | None]:
+        if not self.has(names):
+            return [None] * self._rows
+        values = self.values(names)
+        try:
+            spelled = {value: self.text(value) for value in set(values)}
+        except TypeError:  # a list or an object among them
+            return list(map(self.text, values))
+        return list(map(spelled.__getitem__, values))
+
+    def text(self, value: Any) -> str | None:
+        """One value as text. A number reads the same whether the source quoted it or not."""
+        match value := self.scalar(value):
+            case None:
+                return None
+            case str():
+                return value[:TEXT_LENGTH]
+            case float() if value.is_integer():
+                return str(int(value))
+            case _:
+                return str(value).lower()
+
+    def scalar(self, value: Any) -> str | float | None:
+        """A list stands for its first member. A placeholder, an object or nothing at all is None."""
+        if isinstance(value, list):
+            value = value[0] if value else None
+        if isinstance(value, str):
+            value = value.strip()
+            return None if value.casefold() in self._missing else value
+        return value if isinstance(value, int | float) else None

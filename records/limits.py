@@ -6,6 +6,7 @@ EVENT_KEYS = 20_000
 REQUEST_BYTES = 64 << 20  # after decompression
 REQUEST_EVENTS = 200_000
 WAITING_BYTES = 128 << 20  # of all the requests that one service holds at once
+JSON_REQUEST_BYTES = 2 << 20  # of every request but those that bring events
 PROFILE_BYTES = 1 << 20
 GROUPS = 24
 FEATURES = 512

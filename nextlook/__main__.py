@@ -1,0 +1,3 @@
+from nextlook.cli import main
+
+main()

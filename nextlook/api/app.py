@@ -1,0 +1,34 @@
+"""Puts the routes together, and turns errors into answers."""
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from connectors.store import StoreUnavailableError
+from nextlook.api import routes
+from nextlook.api.body_limit import BodyLimit
+from nextlook.discovery import modules_of
+from nextlook.service import Service
+from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError
+
+_STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, StoreUnavailableError: 503}
+
+
+def build_api(service: Service) -> FastAPI:
+    api = FastAPI(title="Nextlook", version="1", openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None)
+    api.state.service = service
+    api.add_middleware(BodyLimit)
+    for module in modules_of(routes):
+        api.include_router(module.router)
+
+    @api.exception_handler(NextlookError)
+    def refused(_: Request, error: NextlookError) -> JSONResponse:
+        status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422)
+        return JSONResponse({"detail": str(error)}, status, {"Retry-After": "5"} if status == 503 else None)
+
+    @api.exception_handler(RequestValidationError)
+    def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+        findings = (f"{'.'.join(map(str, finding['loc']))}: {finding['msg']}" for finding in error.errors()[:10])
+        return JSONResponse({"detail": "; ".join(findings).encode(errors="replace").decode()}, 422)
+
+    return api

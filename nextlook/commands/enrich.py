@@ -1,0 +1,35 @@
+import sys
+from functools import partial
+
+import typer
+
+from nextlook.commands import FileArgument, ProfileOption
+
+
+def enrich(file: FileArgument, profile: ProfileOption) -> None:
+    """Print one suggestion for each event, as JSON lines in input order. Stores nothing and reads no labels."""
+    from connectors.files import read_file
+    from nextlook.runtime import Runtime
+    from nextlook.terminal import progress, report_dead, say
+    from records.errors import NextlookError
+    from streams.enrichment import enrich_batches
+
+    with Runtime() as runtime, progress(bar=not sys.stdout.isatty()) as advance:
+        feed = runtime.feed_of(runtime.profile(profile))
+        name = feed.profile.name
+        model = runtime.models.get(name)
+        if model is None:
+            say(f"The profile {name} has no model yet, so plans and evidence are null. `nextlook train` makes one.")
+        context = feed.new_context() if feed.new_context else None
+        if context and (snapshot := runtime.models.starting_context(name)):
+            context.restore(snapshot)
+        batches = read_file(file, feed.profile, on_bytes=partial(advance, "Enriching"))
+        totals = enrich_batches(feed, model, context, batches, sys.stdout.buffer, report_dead)
+    if totals.dead and not totals.suggested:
+        raise NextlookError(f"{file}: none of its {totals.dead:,} rows could be read")
+    if totals.dead or totals.skipped:
+        say(f"{totals.suggested:,} enriched, {totals.dead:,} unreadable, {totals.skipped:,} not events of {name}")
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(enrich)

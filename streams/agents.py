@@ -1,0 +1,165 @@
+"""The Faust agents.
+
+A source hands over a whole batch as one event on a channel, and waits. It commits its offset or answers its request
+only when the store has confirmed the batch. Faust's own topics and `take()` are not used, since they acknowledge
+messages whose processing failed.
+"""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import faust
+
+from connectors.store import StoreUnavailableError
+from features.events import Events, Parsed
+from features.stages import Feed
+from records.messages import DeadLetter, Message
+from streams import metrics
+from streams.pipeline import Pipeline
+from streams.suggestions import Suggestions
+
+T = TypeVar("T")
+Forward = Callable[[Feed, Events], Awaitable[list[DeadLetter]]]
+"""Takes events on to their next stage, and returns once they are safe there."""
+
+BATCH_SIZE = 2048
+_CONCURRENCY = 2
+_STALLED_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Receipt:
+    accepted: int = 0
+    skipped: int = 0
+    dead: Sequence[DeadLetter] = ()
+
+    def __add__(self, other: "Receipt") -> "Receipt":
+        return Receipt(self.accepted + other.accepted, self.skipped + other.skipped, [*self.dead, *other.dead])
+
+
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[], Any]
+    done: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+    sent: float = field(default_factory=time.monotonic)
+
+
+class _WithoutBroker(faust.App.BootStrategy):  # type: ignore[misc]
+    enable_kafka = False
+
+
+class _App(faust.App):  # type: ignore[misc]
+    BootStrategy = _WithoutBroker
+
+    async def _wait_for_table_recovery_completed(self) -> bool:
+        return False  # there are no tables, and no consumer to announce that
+
+
+class Agents:
+    """The context agent parses and derives; the scoring agent plans, explains and stores. Use it with `async with`."""
+
+    def __init__(self, pipeline: Pipeline, home: Path) -> None:
+        self.pipeline = pipeline
+        self.listeners: list[Callable[[Suggestions], Awaitable[None]]] = []
+        """Each is awaited with every batch that has been stored, before the batch counts as delivered."""
+        self._app = _App("nextlook", web_enabled=False, datadir=home / "faust", loop=asyncio.get_running_loop())
+        self._threads = ThreadPoolExecutor(2 * _CONCURRENCY, "agent")
+        self._context, self._scoring = self._agent("context"), self._agent("scoring")
+        self._owner: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._waiting: set[_Job] = set()
+        self._last_finished = time.monotonic()
+
+    async def __aenter__(self) -> "Agents":
+        await self._app.start()
+        self._app.flow_control.resume()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.pipeline.patience.give_up()
+        await self._app.stop()
+        for job in self._waiting:
+            job.done.cancel()
+        await asyncio.to_thread(self._threads.shutdown, cancel_futures=True)
+        with suppress(StoreUnavailableError):  # the journal has everything
+            await asyncio.to_thread(self.pipeline.checkpoint)
+
+    @property
+    def trouble(self) -> str | None:
+        """Why the agents are not getting events through, if they are not."""
+        if self._app.crashed or any(actor.crashed for a in self._app.agents.values() for actor in a._actors):
+            return "an agent has crashed"
+        since = max(self._last_finished, min((job.sent for job in self._waiting), default=time.monotonic()))
+        if (stalled := time.monotonic() - since) > _STALLED_SECONDS:
+            return self.pipeline.patience.waiting_for or f"no batch has finished for {stalled:.0f} s"
+        return None
+
+    async def deliver(self, profile: str, messages: Sequence[Message], forward: Forward | None = None) -> Receipt:
+        """Take messages through every stage, and return once each is stored or is a dead letter.
+
+        With `forward`, the events of a profile with stream context go there once parsed, to reach its owner.
+        """
+        receipt = Receipt()
+        for start in range(0, len(messages), BATCH_SIZE):
+            with metrics.DELIVERY.labels(profile).time():
+                feed, parsed = await self._ask(
+                    self._context, self._parse, profile, messages[start : start + BATCH_SIZE]
+                )
+                onward = (forward or self.derive) if feed.new_context else self.score
+                refused = await onward(feed, parsed.events) if len(parsed.events) else []
+            receipt += Receipt(len(parsed.events) - len(refused), parsed.skipped, [*parsed.dead, *refused])
+        return receipt
+
+    async def derive(self, feed: Feed, events: Events, forward: Forward | None = None) -> list[DeadLetter]:
+        """The context stage, followed by `forward` or else by scoring in this process."""
+        refused = []
+        async with self._owner[feed.profile.name]:
+            for batch in await self._ask(self._context, self.pipeline.derive, feed, events):
+                refused += await (forward or self.score)(feed, batch)
+            await self._ask(self._context, self.pipeline.confirm, feed)
+        return refused
+
+    async def score(self, feed: Feed, events: Events) -> list[DeadLetter]:
+        suggestions, refused = await self._ask(self._scoring, self.pipeline.score, feed, events)
+        for listener in self.listeners:
+            await listener(suggestions)
+        return refused
+
+    def _parse(self, profile: str, messages: Sequence[Message]) -> tuple[Feed, Parsed]:
+        feed = self.pipeline.feed(profile)
+        return feed, self.pipeline.parse(feed, messages)
+
+    async def _ask(self, channel: Any, work: Callable[..., T], *arguments: object) -> T:
+        job = _Job(partial(work, *arguments))
+        self._waiting.add(job)
+        try:
+            await channel.put(job)
+            result: T = await asyncio.shield(job.done)
+        except asyncio.CancelledError:
+            await asyncio.wait([job.done])  # a thread cannot be stopped, and may be using what the caller has locked
+            raise
+        finally:
+            self._waiting.discard(job)
+        return result
+
+    def _agent(self, name: str) -> Any:
+        async def agent(jobs: AsyncIterable[_Job]) -> None:
+            async for job in jobs:
+                running = asyncio.get_running_loop().run_in_executor(self._threads, job.work)
+                await asyncio.wait([running])
+                self._last_finished = time.monotonic()
+                if error := running.exception():
+                    job.done.set_exception(error)  # the source decides: it never acknowledges the batch
+                else:
+                    job.done.set_result(running.result())
+
+        channel = self._app.channel()
+        self._app.agent(channel, name=name, concurrency=_CONCURRENCY)(agent)
+        return channel

@@ -1,0 +1,137 @@
+"""Keeps a profile's stream context exact through crashes, redeliveries and changes of owner.
+
+The input of each step goes into a journal before it touches the state, and the state is checkpointed now and then.
+Whoever owns the profile next loads the checkpoint and repeats the journal. Since a step's number can be written only
+once, an owner that has been replaced finds out at its next step, and catches up before it goes on.
+"""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+
+import msgspec
+
+from connectors.feedback import read_verdicts
+from connectors.journal import Entry, Journal
+from connectors.store import Between, Store
+from connectors.tables.events import EVENTS
+from features.events import Events
+from features.stages import Context
+from records.feedback import Verdict
+from records.profile import Profile
+
+_RECENT_IDS = 200_000
+"""Ids kept to catch redeliveries of events that may not have reached the store yet. Older ones are looked up there."""
+_VERDICT_LAG_MS = 60_000
+"""How much later than its `recorded` time a verdict may appear, given slow writes and other machines' clocks."""
+_CHECKPOINT_EVENTS = 50_000
+_CHECKPOINT_STEPS = 1000
+_CHECKPOINT_SHARE = 0.05
+"""The most of its time that the stage spends on checkpoints, however large its state."""
+
+
+class _Ledger(msgspec.Struct):
+    """What the context has been given so far."""
+
+    verdict_cursor: int = 0
+    recent_verdicts: dict[str, int] = {}
+    recent_ids: list[str] = []
+
+
+class ContextStage:
+    """Call `advance`, make its results safe, then call `confirm`. One caller at a time."""
+
+    def __init__(
+        self, profile: Profile, new_context: Callable[[], Context], store: Store, first: Callable[[], bytes | None]
+    ) -> None:
+        self._profile = profile
+        self._new_context = new_context
+        self._store = store
+        self._first_snapshot = first
+        self._journal = Journal(store, profile.name)
+        self._context: Context | None = None
+        self._ledger = _Ledger()
+        self._recent: OrderedDict[str, None] = OrderedDict()
+        self._unconfirmed: dict[int, Events] = {}
+        self._sequence = self._checkpointed = self._events_since = 0
+        self._rest_until = 0.0
+
+    def advance(self, events: Events) -> list[Events]:
+        """What must now be scored: these events less the redelivered, after any that an earlier try left unsafe."""
+        while True:
+            context, self._context = self._context or self._recover(), None  # unknown until this step is through
+            fresh, verdicts = self._fresh(events), self._new_verdicts()
+            if not len(fresh):
+                break
+            step = self._sequence + 1
+            entry = Entry(step, min(self._unconfirmed, default=step), verdicts, fresh.to_bytes())
+            if self._journal.append(entry):
+                self._apply(context, entry, fresh)
+                break
+        self._context = context
+        return [batch for batch in self._unconfirmed.values() if len(batch)]
+
+    def confirm(self) -> None:
+        self._unconfirmed.clear()
+        due = self._events_since >= _CHECKPOINT_EVENTS or self._sequence - self._checkpointed >= _CHECKPOINT_STEPS
+        if due and time.monotonic() >= self._rest_until:
+            self.checkpoint()
+
+    def checkpoint(self) -> None:
+        """Save the state, if it has changed and all its results are safe."""
+        if self._context and not self._unconfirmed and self._sequence > self._checkpointed:
+            started = time.monotonic()
+            self._journal.write_checkpoint(self._sequence, self._state(self._context))
+            self._checkpointed, self._events_since = self._sequence, 0
+            self._rest_until = started + (time.monotonic() - started) / _CHECKPOINT_SHARE
+
+    def _state(self, context: Context) -> bytes:
+        ledger = msgspec.structs.replace(self._ledger, recent_ids=list(self._recent))
+        return msgspec.msgpack.encode((ledger, context.snapshot()))
+
+    def _recover(self) -> Context:
+        while True:
+            context = self._new_context()
+            if (checkpoint := self._journal.read_checkpoint()) is None:
+                # The starting point is saved too, or a journal would be repeated on top of a later bundle's context.
+                self._ledger, self._recent = _Ledger(), OrderedDict()
+                if snapshot := self._first_snapshot():
+                    context.restore(snapshot)
+                self._journal.write_checkpoint(0, self._state(context))
+                continue
+            self._sequence = self._checkpointed = checkpoint[0]
+            self._ledger, snapshot = msgspec.msgpack.decode(checkpoint[1], type=tuple[_Ledger, bytes])
+            self._recent, self._ledger.recent_ids = OrderedDict.fromkeys(self._ledger.recent_ids), []
+            self._unconfirmed, self._events_since = {}, 0
+            context.restore(snapshot)
+            for entry in self._journal.entries_after(self._sequence):
+                self._apply(context, entry, Events.from_bytes(entry.events, self._profile))
+            if self._journal.checkpointed() <= self._sequence:  # or entries were deleted while they were being read
+                return context
+
+    def _fresh(self, events: Events) -> Events:
+        rows: dict[str, int] = {}
+        for row, event in enumerate(events.items):
+            if event.id not in self._recent:
+                rows.setdefault(event.id, row)
+        stored = self._store.get(EVENTS, list(rows), columns=[])
+        return events.take([row for event_id, row in rows.items() if event_id not in stored])
+
+    def _new_verdicts(self) -> list[Verdict]:
+        where = {"profile": self._profile.name, "recorded": Between(self._ledger.verdict_cursor - _VERDICT_LAG_MS)}
+        return [v for v in read_verdicts(self._store, where) if v.id not in self._ledger.recent_verdicts]
+
+    def _apply(self, context: Context, entry: Entry, events: Events) -> None:
+        ledger = self._ledger
+        if entry.verdicts:
+            context.observe(entry.verdicts)
+            seen = ledger.recent_verdicts | {verdict.id: verdict.recorded for verdict in entry.verdicts}
+            ledger.verdict_cursor = max(seen.values())
+            ledger.recent_verdicts = {k: at for k, at in seen.items() if at >= ledger.verdict_cursor - _VERDICT_LAG_MS}
+        self._recent.update((event.id, None) for event in events.items)
+        while len(self._recent) > _RECENT_IDS:
+            self._recent.popitem(last=False)
+        self._unconfirmed = {step: b for step, b in self._unconfirmed.items() if step >= entry.unconfirmed_from}
+        self._unconfirmed[entry.sequence] = context.derive(events)
+        self._sequence = entry.sequence
+        self._events_since += len(events)

@@ -1,0 +1,71 @@
+"""The live model of each profile, kept up to date."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass, field
+
+from policies.model import Model
+
+from connectors.bundles import live_versions, load_bundle
+from connectors.store import Store, StoreUnavailableError
+from streams import metrics
+
+log = logging.getLogger(__name__)
+
+CONTEXT_FILE = "context.snapshot"
+"""The bundle's copy of the stream context as training left it."""
+
+_CHECK_SECONDS = 1.0
+
+
+@dataclass
+class _Slot:
+    model: Model | None = None
+    checked: float = -_CHECK_SECONDS
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class LiveModels:
+    """A caller holds one model for a whole batch, so a swap falls between batches."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._slots: dict[str, _Slot] = {}
+        self._unusable: set[str] = set()
+
+    def get(self, profile: str) -> Model | None:
+        slot = self._slots.setdefault(profile, _Slot())
+        with slot.lock:
+            if time.monotonic() - slot.checked >= _CHECK_SECONDS:
+                self._update(profile, slot)
+                slot.checked = time.monotonic()
+            return slot.model
+
+    def starting_context(self, profile: str) -> bytes | None:
+        """What the live bundle knows of the stream so far."""
+        model = self.get(profile)
+        return load_bundle(self._store, model.version).get(CONTEXT_FILE) if model else None
+
+    def _update(self, profile: str, slot: _Slot) -> None:
+        """Take the latest live version that loads."""
+        serving = slot.model.version if slot.model else None
+        for version in live_versions(self._store, profile):
+            if version == serving:
+                return
+            if version not in self._unusable and (model := self._load(version)):
+                slot.model = model
+                if serving:
+                    metrics.MODEL.remove(profile, serving)
+                metrics.MODEL.labels(profile, version).set(1)
+                return
+
+    def _load(self, version: str) -> Model | None:
+        try:
+            return Model.from_files(version, load_bundle(self._store, version))
+        except StoreUnavailableError:
+            raise
+        except Exception as error:  # whatever is wrong with a bundle, the one before it goes on serving
+            log.error("bundle %s cannot be used: %s", version, error)
+            self._unusable.add(version)
+            return None

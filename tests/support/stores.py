@@ -13,6 +13,24 @@ def sqlite(tmp_path):
         yield store
 
 
-@pytest.fixture(params=["sqlite"])
+@pytest.fixture
+def elasticsearch(elasticsearch_settings):
+    from connectors.elastic import ElasticStore
+
+    with closing(ElasticStore(elasticsearch_settings)) as store:
+        yield store
+
+
+@pytest.fixture
+def opensearch(opensearch_settings):
+    from connectors.elastic import ElasticStore
+
+    with closing(ElasticStore(opensearch_settings)) as store:
+        yield store
+
+
+@pytest.fixture(
+    params=["sqlite", *(pytest.param(name, marks=pytest.mark.servers) for name in ("elasticsearch", "opensearch"))]
+)
 def store(request):
     return request.getfixturevalue(request.param)

@@ -1,0 +1,109 @@
+"""Writing many documents, and learning what became of each. `_bulk` answers 200 even when items fail."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import orjson
+
+from connectors.elastic.cluster import Cluster, ClusterError, explain
+from connectors.elastic.documents import document_id, to_document
+from connectors.store import Row, Table
+
+Action = Literal["create", "index", "update", "delete"]
+
+REQUEST_BYTES = 5 << 20
+# Only these are the row's own fault. A closed index answers 400 too, and must never cost an event.
+_ROW_FAULTS = {"mapper_parsing_exception", "document_parsing_exception"}
+
+
+class Item(NamedTuple):
+    row: Row
+    lines: bytes
+
+
+@dataclass
+class Outcome:
+    """Rows that are in none of these were written."""
+
+    conflicts: set[str] = field(default_factory=set)
+    absent: set[str] = field(default_factory=set)
+    refused: dict[str, str] = field(default_factory=dict)
+    remaining: list[Row] = field(default_factory=list)
+    """Rows that may succeed later. `cause` says why they did not now."""
+    cause: str = ""
+
+
+def write(
+    cluster: Cluster, index: str, table: Table, action: Action, rows: Sequence[Row], *, refresh: bool, **options: int
+) -> Outcome:
+    """Apply `action` to the rows, in order. `options` go in each item's header."""
+    outcome = Outcome()
+    requests = list(_requests(_items(table, action, rows, options, outcome)))[::-1]
+    while requests:
+        items = requests.pop()
+        try:
+            answer = cluster.request(
+                "POST",
+                f"/{index}/_bulk",
+                b"".join(item.lines for item in items),
+                refresh=str(refresh).lower(),
+                filter_path="items.*.status,items.*.error",
+            )
+        except ClusterError as error:
+            if error.status != 413:
+                outcome.remaining += [item.row for request in (items, *reversed(requests)) for item in request]
+                outcome.cause = str(error)
+                break
+            if half := len(items) // 2:
+                requests += [items[half:], items[:half]]
+            else:
+                size = len(items[0].lines)
+                outcome.refused[items[0].row["id"]] = f"{cluster.url} takes no request of {size:,} bytes (413)"
+            continue
+        for item, result in zip(items, answer["items"], strict=True):
+            if result[action]["status"] >= 300:
+                _note_failure(outcome, index, item.row, result[action])
+    return outcome
+
+
+def _items(
+    table: Table, action: Action, rows: Sequence[Row], options: dict[str, int], outcome: Outcome
+) -> Iterator[Item]:
+    for row in rows:
+        try:
+            lines = orjson.dumps({action: {"_id": document_id(row["id"]), **options}}, option=orjson.OPT_APPEND_NEWLINE)
+            if action != "delete":
+                document = to_document(table, row)
+                body = {"doc": document} if action == "update" else document
+                lines += orjson.dumps(body, option=orjson.OPT_APPEND_NEWLINE)
+        except (UnicodeError, orjson.JSONEncodeError) as error:
+            outcome.refused[row["id"]] = f"it cannot be written as JSON: {error}"
+        else:
+            yield Item(row, lines)
+
+
+def _requests(items: Iterator[Item]) -> Iterator[list[Item]]:
+    request: list[Item] = []
+    size = 0
+    for item in items:
+        if request and size + len(item.lines) > REQUEST_BYTES:
+            yield request
+            request, size = [], 0
+        request.append(item)
+        size += len(item.lines)
+    if request:
+        yield request
+
+
+def _note_failure(outcome: Outcome, index: str, row: Row, result: dict[str, Any]) -> None:
+    error = result.get("error", {})
+    if result["status"] == 409:
+        outcome.conflicts.add(row["id"])
+    elif result["status"] == 404 and error.get("type") in (None, "document_missing_exception"):
+        outcome.absent.add(row["id"])
+    elif error.get("type") in _ROW_FAULTS:
+        outcome.refused[row["id"]] = explain(error)
+    else:
+        outcome.remaining.append(row)
+        outcome.cause = f"the index {index} answered {result['status']}: {explain(error)}"

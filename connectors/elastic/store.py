@@ -1,0 +1,167 @@
+"""The store on a search cluster. It uses no scripts and no by-query APIs, which clusters may have switched off."""
+
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from elasticsearch.dsl import A
+
+from connectors.elastic import bulk
+from connectors.elastic.cluster import Cluster, ClusterError, explain
+from connectors.elastic.documents import document_id, field_name, source_filter, to_row
+from connectors.elastic.indices import Indices
+from connectors.elastic.query import matching, sorting
+from connectors.store import Added, Kind, Row, StoreUnavailableError, Table, Where
+from records.errors import NextlookError
+from records.settings.elasticsearch import ElasticsearchSettings
+
+_PAGE = 1000
+_PAGE_OF_BYTES = 50  # such a column may hold megabytes
+_SCROLL = "15m"
+_ATTEMPTS = 50
+
+
+class ElasticStore:
+    """Keeps the contract of `connectors.store.Store`. Nothing is sent until a table is first used."""
+
+    def __init__(self, settings: ElasticsearchSettings) -> None:
+        self.cluster = Cluster(settings)
+        self.indices = Indices(self.cluster, settings)
+
+    def add(self, table: Table, rows: Sequence[Row]) -> Added:
+        outcome = bulk.write(self.cluster, self.indices.ready(table), table, "create", rows, refresh=not table.bulk)
+        added = Added(frozenset(outcome.conflicts), outcome.refused)
+        if outcome.remaining:
+            raise StoreUnavailableError(outcome.cause, outcome.remaining, added)
+        return added
+
+    def put(self, table: Table, rows: Sequence[Row]) -> None:
+        self._write(table, "index", rows, refresh=not table.bulk)
+
+    def update(self, table: Table, rows: Sequence[Row]) -> None:
+        if self._write(table, "update", rows, refresh=not table.bulk, retry_on_conflict=_ATTEMPTS).conflicts:
+            raise StoreUnavailableError(f"rows of {self.indices.name(table)} are changing too fast to be updated")
+
+    def modify(self, table: Table, row_id: str, change: Callable[[Row | None], Row | None]) -> Row | None:
+        for attempt in range(_ATTEMPTS):
+            found = next(self._documents(table, [row_id], None), None)
+            row = to_row(table, found["_source"]) if found else None
+            if (changes := change(row and dict(row))) is None:
+                return row
+            changed = changes | {"id": row_id}
+            if found:
+                unchanged = {"if_seq_no": found["_seq_no"], "if_primary_term": found["_primary_term"]}
+                outcome = self._write(table, "update", [changed], refresh=True, **unchanged)
+            else:
+                outcome = self._write(table, "create", [changed], refresh=True)
+            if not outcome.conflicts and not outcome.absent:
+                return (row or to_row(table, {})) | changed
+            time.sleep(random.uniform(0, 0.005 * attempt))
+        raise StoreUnavailableError(f"the row {row_id} of {self.indices.name(table)} is changing too fast to modify")
+
+    def get(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None = None) -> dict[str, Row]:
+        rows = (to_row(table, found["_source"], columns) for found in self._documents(table, ids, columns))
+        return {row["id"]: row for row in rows}
+
+    def find(
+        self, table: Table, where: Where, order: Sequence[str], limit: int, columns: Sequence[str] | None = None
+    ) -> list[Row]:
+        body = {"size": limit, "sort": sorting(table, order), "_source": source_filter(table, columns)}
+        answer = self._search(table, where, body | {"track_total_hits": False})
+        return [to_row(table, hit["_source"], columns) for hit in answer["hits"]["hits"]]
+
+    def scan(
+        self, table: Table, where: Where, order: Sequence[str] = (), columns: Sequence[str] | None = None
+    ) -> Iterator[Row]:
+        kinds = [kind for column, kind in table.columns.items() if columns is None or column in columns]
+        size = _PAGE_OF_BYTES if Kind.BYTES in kinds else _PAGE
+        body = {"size": size, "sort": sorting(table, order), "_source": source_filter(table, columns)}
+        # A scroll is the one consistent cursor that Elasticsearch and OpenSearch spell alike.
+        answer = self._search(table, where, body, scroll=_SCROLL)
+        try:
+            while True:
+                hits = answer["hits"]["hits"]
+                yield from (to_row(table, hit["_source"], columns) for hit in hits)
+                if len(hits) < size:
+                    return
+                cursor = {"scroll": _SCROLL, "scroll_id": answer["_scroll_id"]}
+                answer = self._whole(table, self.cluster.request("POST", "/_search/scroll", cursor))
+        finally:
+            with suppress(ClusterError):  # it expires by itself
+                self.cluster.request("DELETE", "/_search/scroll", {"scroll_id": answer["_scroll_id"]})
+
+    def count(self, table: Table, where: Where) -> int:
+        return int(self._search(table, where, {"size": 0, "track_total_hits": True})["hits"]["total"]["value"])
+
+    def tally(self, table: Table, where: Where, column: str, limit: int) -> dict[Any, int]:
+        return self._buckets(table, where, A("terms", field=field_name(table, column), size=limit).to_dict())
+
+    def histogram(self, table: Table, where: Where, column: str, step: int) -> dict[int, int]:
+        steps = A("date_histogram", field=field_name(table, column), fixed_interval=f"{step}ms", min_doc_count=1)
+        return self._buckets(table, where, steps.to_dict())
+
+    def delete(self, table: Table, where: Where) -> int:
+        self.refresh(table)
+        rows = self.scan(table, where, columns=())
+        deleted = 0
+        while page := list(islice(rows, 10 * _PAGE)):
+            deleted += len(page) - len(self._write(table, "delete", page, refresh=False).absent)
+        if deleted:
+            self.refresh(table)
+        return deleted
+
+    def refresh(self, table: Table) -> None:
+        self._request(table, "_refresh")
+
+    def close(self) -> None:
+        self.cluster.close()
+
+    def _write(
+        self, table: Table, action: bulk.Action, rows: Sequence[Row], *, refresh: bool, **options: int
+    ) -> bulk.Outcome:
+        index = self.indices.ready(table)
+        outcome = bulk.write(self.cluster, index, table, action, rows, refresh=refresh, **options)
+        if outcome.remaining:
+            raise StoreUnavailableError(outcome.cause)
+        for row_id, cause in outcome.refused.items():
+            raise NextlookError(f"the index {index} refused the row {row_id}: {cause}")
+        return outcome
+
+    def _request(self, table: Table, endpoint: str, body: dict[str, Any] | None = None, **parameters: str) -> Any:
+        try:
+            return self.cluster.request("POST", f"/{self.indices.ready(table)}/{endpoint}", body, **parameters)
+        except ClusterError as error:
+            if error.kind == "index_not_found_exception":
+                self.indices.forget()
+            raise
+
+    def _documents(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None) -> Iterator[dict[str, Any]]:
+        """Those that exist, as they are now: unlike a search, this waits for no refresh."""
+        wanted = source_filter(table, columns)
+        for start in range(0, len(ids), _PAGE):
+            docs = [{"_id": document_id(row_id), "_source": wanted} for row_id in ids[start : start + _PAGE]]
+            for found in self._request(table, "_mget", {"docs": docs})["docs"]:
+                if "error" in found:
+                    self.indices.forget()
+                    raise StoreUnavailableError(f"{self.indices.name(table)} cannot be read: {explain(found['error'])}")
+                if found["found"]:
+                    yield found
+
+    def _search(self, table: Table, where: Where, body: dict[str, Any], **parameters: str) -> Any:
+        return self._whole(
+            table, self._request(table, "_search", body | {"query": matching(table, where)}, **parameters)
+        )
+
+    def _whole(self, table: Table, answer: Any) -> Any:
+        """A search answers 200 with what the healthy shards hold, which would pass for missing rows."""
+        shards = answer["_shards"]
+        if shards["successful"] < shards["total"] or answer["timed_out"]:
+            raise StoreUnavailableError(f"some shards of {self.indices.name(table)} did not answer")
+        return answer
+
+    def _buckets(self, table: Table, where: Where, aggregation: dict[str, Any]) -> dict[Any, int]:
+        answer = self._search(table, where, {"size": 0, "aggs": {"by": aggregation}})
+        return {bucket["key"]: bucket["doc_count"] for bucket in answer["aggregations"]["by"]["buckets"]}

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import uvicorn
 
-from nextlook.api.app import build_api
+from nextlook.api.app import build_api, build_health_api
 from nextlook.runtime import Runtime
 from nextlook.sending import ADDRESS_FILE
 from nextlook.service import Job, running
@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 _GRACE_SECONDS = 5
 
 
-def run_server(runtime: Runtime, host: str | None, port: int | None, extra: Sequence[Job] = ()) -> None:
+def run_server(
+    runtime: Runtime, host: str | None, port: int | None, extra: Sequence[Job] = (), *, worker: bool = False
+) -> None:
+    """A worker answers only health checks and Prometheus, and any number of them may share a home."""
     configured = runtime.settings.server
     host, port = host or configured.host, configured.port if port is None else port
     try:
@@ -29,18 +32,20 @@ def run_server(runtime: Runtime, host: str | None, port: int | None, extra: Sequ
     server = configured.model_copy(update={"host": host, "port": listener.getsockname()[1]})
     runtime.settings = runtime.settings.model_copy(update={"server": server})
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    if worker:
+        return asyncio.run(_serve(runtime, listener, extra, worker))
     address = runtime.home / ADDRESS_FILE
     address.write_text(server.url)
     try:
-        asyncio.run(_serve(runtime, listener, extra))
+        asyncio.run(_serve(runtime, listener, extra, worker))
     finally:
         address.unlink(missing_ok=True)
 
 
-async def _serve(runtime: Runtime, listener: socket.socket, extra: Sequence[Job]) -> None:
-    async with running(runtime, extra=extra) as service:
+async def _serve(runtime: Runtime, listener: socket.socket, extra: Sequence[Job], worker: bool) -> None:
+    async with running(runtime, worker=worker, extra=extra) as service:
         config = uvicorn.Config(
-            build_api(service),
+            build_health_api(service) if worker else build_api(service),
             lifespan="off",
             log_config=None,
             access_log=False,

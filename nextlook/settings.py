@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, Settings
 
 from records.errors import NextlookError, describe
 from records.settings.elasticsearch import ElasticsearchSettings
+from records.settings.kafka import KafkaSettings
 from records.settings.server import ServerSettings
 
 
@@ -19,6 +20,7 @@ class Settings(BaseSettings):
 
     server: ServerSettings = ServerSettings()
     elasticsearch: ElasticsearchSettings = ElasticsearchSettings()
+    kafka: KafkaSettings = KafkaSettings()
 
     @classmethod
     def settings_customise_sources(

@@ -7,11 +7,19 @@ from fastapi.responses import JSONResponse
 from connectors.store import StoreUnavailableError
 from nextlook.api import routes
 from nextlook.api.body_limit import BodyLimit
+from nextlook.api.routes import health
 from nextlook.discovery import modules_of
 from nextlook.service import Service
 from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError
 
 _STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, StoreUnavailableError: 503}
+
+
+def build_health_api(service: Service) -> FastAPI:
+    api = FastAPI(openapi_url=None)
+    api.state.service = service
+    api.include_router(health.router)
+    return api
 
 
 def build_api(service: Service) -> FastAPI:

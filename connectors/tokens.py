@@ -3,32 +3,56 @@
 import hashlib
 import secrets
 
-from connectors.store import Store
+from connectors.store import OneOf, Store
 from connectors.tables.access import TOKENS
-from records.access import Caller, Role
+from records.access import Caller, Role, Token
 from records.base import now_ms
+from records.errors import NotFoundError
+
+_SHOWN_ID = 12
 
 
-def token_id(token: str) -> str:
-    """A token is 256 random bits, so a fast hash is enough."""
-    return hashlib.sha256(token.encode()).hexdigest()
+def secret_id(secret: str) -> str:
+    """Tokens, cookies and links are 256 random bits, so a fast hash is enough."""
+    return hashlib.sha256(secret.encode()).hexdigest()
 
 
 def create_token(store: Store, role: Role, name: str | None = None, expires: int | None = None) -> str:
     token = f"nl_{secrets.token_urlsafe(32)}"
-    key = token_id(token)
+    key = secret_id(token)
     name = name or f"{role}-{key[:6]}"
     store.add(TOKENS, [{"id": key, "name": name, "role": role.value, "created": now_ms(), "expires": expires}])
     return token
 
 
+def expiry(days: int | None) -> int | None:
+    return days and now_ms() + days * 86_400_000
+
+
 def token_holder(store: Store, token: str) -> Caller | None:
-    key = token_id(token)
+    key = secret_id(token)
     row = store.get(TOKENS, [key]).get(key)
     if row is None or (row["expires"] is not None and row["expires"] <= now_ms()):
         return None
     return Caller(row["name"], Role(row["role"]))
 
 
+def shown_id(token: str) -> str:
+    return secret_id(token)[:_SHOWN_ID]
+
+
+def list_tokens(store: Store) -> list[Token]:
+    return [Token(**row | {"id": row["id"][:_SHOWN_ID]}) for row in store.scan(TOKENS, {}, ["created"])]
+
+
 def revoke_token(store: Store, token: str) -> None:
-    store.delete(TOKENS, {"id": token_id(token)})
+    store.delete(TOKENS, {"id": secret_id(token)})
+
+
+def revoke_tokens(store: Store, reference: str) -> int:
+    """Revoke the token with this id, or every token with this name, and say how many there were."""
+    rows = store.scan(TOKENS, {}, columns=["name"])
+    keys = [row["id"] for row in rows if reference in (row["id"][:_SHOWN_ID], row["name"])]
+    if not keys:
+        raise NotFoundError(f"no token has the id or name {reference!r}: `nextlook token list` shows them")
+    return store.delete(TOKENS, {"id": OneOf(keys)})

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from records.errors import NextlookError, describe
+from records.settings.console import ConsoleSettings, OidcSettings
 from records.settings.elasticsearch import ElasticsearchSettings
 from records.settings.kafka import KafkaSettings
 from records.settings.server import ServerSettings
@@ -19,6 +20,8 @@ class Settings(BaseSettings):
     )
 
     server: ServerSettings = ServerSettings()
+    console: ConsoleSettings = ConsoleSettings()
+    oidc: OidcSettings = OidcSettings()
     elasticsearch: ElasticsearchSettings = ElasticsearchSettings()
     kafka: KafkaSettings = KafkaSettings()
 

@@ -7,7 +7,10 @@ from fastapi.responses import JSONResponse
 from connectors.store import StoreUnavailableError
 from nextlook.api import routes
 from nextlook.api.body_limit import BodyLimit
+from nextlook.api.browser_guard import BrowserGuard
+from nextlook.api.cookies import is_secure
 from nextlook.api.routes import health
+from nextlook.api.routes.oidc import remember_flows
 from nextlook.discovery import modules_of
 from nextlook.service import Service
 from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError
@@ -26,6 +29,8 @@ def build_api(service: Service) -> FastAPI:
     api = FastAPI(title="Nextlook", version="1", openapi_url="/api/v1/openapi.json", docs_url=None, redoc_url=None)
     api.state.service = service
     api.add_middleware(BodyLimit)
+    remember_flows(api, service.runtime)
+    api.add_middleware(BrowserGuard, is_secure(service.runtime))
     for module in modules_of(routes):
         api.include_router(module.router)
 

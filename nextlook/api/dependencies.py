@@ -6,9 +6,11 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from connectors.sessions import find_session
 from connectors.tokens import token_holder
+from nextlook.api.cookies import session_secret
 from nextlook.service import Service
-from records.access import Caller, Role
+from records.access import Caller, Role, Session
 from records.errors import ForbiddenError
 
 
@@ -21,10 +23,24 @@ Running = Annotated[Service, Depends(_service)]
 _Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def _caller(service: Running, bearer: _Bearer) -> Caller:
-    if bearer and (caller := token_holder(service.runtime.store, bearer.credentials)):
+def _session(request: Request, service: Running) -> Session:
+    secret = session_secret(request, service.runtime)
+    if secret and (session := find_session(service.runtime.store, secret)):
+        return session
+    raise _unknown_caller()
+
+
+def _caller(request: Request, service: Running, bearer: _Bearer) -> Caller:
+    if bearer is None:
+        return _session(request, service).caller
+    if caller := token_holder(service.runtime.store, bearer.credentials):
         return caller
-    raise HTTPException(401, "send a valid token as `Authorization: Bearer …`", {"WWW-Authenticate": "Bearer"})
+    raise _unknown_caller()
+
+
+def _unknown_caller() -> HTTPException:
+    cause = "sign in, or send a valid token as `Authorization: Bearer …`"
+    return HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
 
 
 def _with_role(role: Role) -> Callable[[Caller], object]:
@@ -36,6 +52,7 @@ def _with_role(role: Role) -> Callable[[Caller], object]:
     return check
 
 
+SignedIn = Annotated[Session, Depends(_session)]
 Shipper = Annotated[Caller, Depends(_with_role(Role.INGEST))]
 Analyst = Annotated[Caller, Depends(_with_role(Role.ANALYST))]
 Investigator = Annotated[Caller, Depends(_with_role(Role.INVESTIGATOR))]

@@ -37,6 +37,10 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     novelty: float | None = None
     revision: int = 0
     """Above 0, it replaces an earlier form of the same event."""
+    stack_key: str | None = None
+    """Equal for alerts that are repeats of each other."""
+    unjudged: bool = False
+    """Its rule had no verdict yet."""
 
     @property
     def future(self) -> bool:

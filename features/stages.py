@@ -28,6 +28,9 @@ class Context(Protocol):
     def observe(self, verdicts: Sequence[Verdict]) -> None:
         """Take in verdicts. Each may only affect events whose time is later than its `recorded`."""
 
+    def forget(self, person: str) -> None:
+        """Drop all that is known of a user, host or address, given in lower case."""
+
     def snapshot(self) -> bytes: ...
 
     def restore(self, snapshot: bytes) -> None: ...

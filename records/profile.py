@@ -11,9 +11,18 @@ from records import limits
 from records.base import Frozen
 from records.derivation import Derivation
 
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else (value,)
+
+
 Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,47}$")]
-Fields = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
+Fields = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 """Names for one field of an event. The first that has a value counts; dots reach into nested objects."""
+Texts = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: [str(v).lower() for v in _listed(value)]), Field(min_length=1)
+]
+"""Values that a field is compared with, in any letter case."""
 
 INITIAL = -1
 """The group number of the features that are always open."""
@@ -58,6 +67,23 @@ class Source(Frozen):
     timezone: ZoneInfo = ZoneInfo("UTC")
     """The zone of times that name none."""
     date_order: Literal["dmy", "mdy"] | None = None
+    only: dict[str, Texts] = {}
+    """A record that has another value in one of these fields is no alert, and is skipped."""
+
+
+class Scale(Frozen):
+    """One way in which a source states severity: a number between two ends, or a named level."""
+
+    fields: Fields = Field(alias="from")
+    lowest: float = 0
+    highest: float = 1
+    levels: dict[str, Annotated[float, Field(ge=0, le=1)]] = {}
+
+    @model_validator(mode="after")
+    def _ends_differ(self) -> Self:
+        if self.lowest == self.highest:
+            raise ValueError("lowest and highest must differ")
+        return self
 
 
 class EventFields(Frozen):
@@ -71,8 +97,31 @@ class EventFields(Frozen):
     time: Fields = ()
     title: Fields = ()
     rule: Fields = ()
+    severity: Annotated[tuple[Scale, ...], BeforeValidator(_listed)] = ()
+    """The first scale that gives a value counts."""
     entities: dict[Name, Fields] = {}
     """Hosts, users and addresses, by their role in the event. They link events and are never features."""
+
+
+class Stacking(Frozen):
+    """Which alerts are repeats of each other: those that agree on rule, severity and all that is named here."""
+
+    by: tuple[Annotated[tuple[Name, ...], BeforeValidator(_listed)], ...] = Field(min_length=1)
+    """Sets of entity roles. The first set that the alert has in full counts; with none, the alert stands alone."""
+    alike: tuple[Fields, ...] = ()
+    family: Name | None = None
+    """Profiles of one family share their stacks, for an alert that comes through two feeds."""
+
+
+class Display(Frozen):
+    """What the console shows beside the features."""
+
+    details: dict[str, Fields] = {}
+    """Fields by their caption."""
+    technique: Fields = ()
+    """MITRE ATT&CK technique ids."""
+    link: Annotated[str, StringConstraints(pattern=r"^https?://[^/{}\s]+/\S*$")] | None = None
+    """The alert in its SIEM. Each `{field}` is replaced by that field's value."""
 
 
 class Label(Frozen):
@@ -103,6 +152,8 @@ class Profile(Frozen):
     library: Literal["xgboost", "lightgbm"] = "xgboost"
     source: Source = Source()
     event: EventFields = EventFields()
+    stack: Stacking | None = None
+    display: Display = Display()
     label: Label
     initial: dict[str, Feature] = Field(min_length=1)
     groups: dict[Name, Group] = Field(default={}, max_length=limits.GROUPS)

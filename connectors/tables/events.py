@@ -17,6 +17,10 @@ EVENTS = Table(
         "entities": Kind.KEYWORDS,  # role:value
         "stack": Kind.KEYWORD,  # the id of the stack's first event
         "head": Kind.FLAG,  # it is that first event, and stands for the stack in the queue
+        "stack_key": Kind.KEYWORD,  # equal for alerts that are repeats of each other
+        "stacked": Kind.TIME,  # when it could first be seen in a stack
+        "covered": Kind.FLAG,  # its status and verdict are its head's
+        "reserved": Kind.KEYWORD,  # why it keeps a place in the queue: severity or unjudged
         "novelty": Kind.REAL,  # 0 to 1
         "draw": Kind.REAL,  # uniform in 0 to 1 and fixed by the id, for random samples
         # The model's part, which rescoring replaces.
@@ -42,6 +46,7 @@ EVENTS = Table(
         ("entities", "time"),
         ("status", "head", "priority", "received", "profile"),
         ("profile", "status", "head", "uncertainty"),
+        ("reserved", "status", "head", "severity", "received"),
     ],
     ecs={
         "source_id": "event.id",

@@ -1,0 +1,38 @@
+"""The queue: open stacks by priority, with places that no model can take away."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, cycle
+
+from connectors.store import Row, Store, Where
+from connectors.tables.events import EVENTS
+
+OPEN_HEADS = {"status": "open", "head": True}
+
+_PLACES = (None, None, "severity", None, "unjudged")
+"""Of every five places, one is kept for top-severity alerts and one for rules that nobody has judged yet."""
+_BY_PRIORITY = ("-priority", "-received")
+
+
+def queue(store: Store, where: Where, size: int, columns: Sequence[str]) -> list[Row]:
+    """The first `size` open stacks that match. A kept place that nothing claims goes to the next by priority."""
+    where = {**where, **OPEN_HEADS}
+    ranked = iter(store.find(EVENTS, where, _BY_PRIORITY, size, columns))
+    kept = {reason: iter(reserved(store, where, reason, size, columns)) for reason in filter(None, _PLACES)}
+    chosen: dict[str, Row] = {}
+    for reason in cycle(_PLACES):
+        candidates: Iterator[Row] = chain(kept[reason], ranked) if reason else ranked
+        if len(chosen) == size or (row := next((row for row in candidates if row["id"] not in chosen), None)) is None:
+            break
+        chosen[row["id"]] = row
+    return list(chosen.values())
+
+
+def reserved(store: Store, where: Where, reason: str, size: int, columns: Sequence[str]) -> list[Row]:
+    """Open stacks that keep a place for this reason, in an order that owes nothing to a model."""
+    return store.find(EVENTS, {**where, **OPEN_HEADS, "reserved": reason}, ["-severity", "-received"], size, columns)
+
+
+def release(store: Store, profile: str, rule: str) -> None:
+    """The rule has been judged, so its other alerts need no kept places."""
+    waiting = store.scan(EVENTS, {"reserved": "unjudged", "profile": profile, "rule": rule}, columns=[])
+    store.update(EVENTS, [{"id": row["id"], "reserved": None} for row in waiting])

@@ -1,0 +1,140 @@
+"""Stacks in the store: what a verdict covers, and where the alerts go that it does not.
+
+One thing must always hold: an open alert either heads a stack, or lies under an open head. A verdict closes the head
+and then looks for members, while delivery stores members and then looks at the head, so one of them sees the other.
+No write here ever takes the head off a stack, so a race can cost an extra row in the queue but never an alert.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from connectors.queue import release
+from connectors.store import Between, Not, OneOf, Row, Store
+from connectors.tables.events import EVENTS
+from connectors.tables.stacks import LATEST_STACKS
+from records.base import now_ms
+from records.errors import NextlookError, NotFoundError
+from records.feedback import Verdict
+
+T = TypeVar("T")
+
+_PAGE = 1000
+_MEMBER_COLUMNS = ("stack", "stack_key", "stacked", "time", "status", "head", "covered")
+_REOPENED = {"status": "open", "verdict": None, "covered": False}
+_IN_FLIGHT_MS = 120_000
+
+
+def counts(store: Store, stacks: Sequence[str]) -> dict[str, int]:
+    """How many alerts each of these stacks holds."""
+    found = store.tally(EVENTS, {"stack": OneOf(stacks)}, "stack", len(stacks)) if stacks else {}
+    return {stack: found.get(stack, 1) for stack in stacks}
+
+
+def cover(store: Store, verdict: Verdict) -> None:
+    """Give the rest of a stack the status and verdict that its head now has. Call it once the head's row is set.
+
+    Alerts that came after `verdict.opened` start a new row. A verdict on any other member is for that member alone.
+    """
+    if verdict.action == "label" and verdict.rule:
+        release(store, verdict.profile, verdict.rule)
+    event = store.get(EVENTS, [verdict.event], [*_MEMBER_COLUMNS, "verdict"]).get(verdict.event)
+    if event is None or event["stack_key"] is None:
+        return
+    if not event["head"]:
+        store.update(EVENTS, [{"id": event["id"], "covered": False}])
+        rescue(store, [event])
+        return
+    store.refresh(EVENTS)
+    opened = verdict.recorded if verdict.opened is None else verdict.opened
+    shared = {"status": event["status"], "verdict": event["verdict"], "covered": event["status"] != "open"}
+    later: list[Row] = []
+    for page in _pages(store.scan(EVENTS, {"stack": event["id"], "head": False}, columns=_MEMBER_COLUMNS)):
+        waiting = [row for row in page if row["status"] == "open" and event["status"] != "open"]
+        later += [row for row in waiting if row["stacked"] > opened]
+        held = [*(row for row in waiting if row["stacked"] <= opened), *(row for row in page if row["covered"])]
+        store.update(EVENTS, [{"id": row["id"]} | shared for row in held])
+    if later:
+        _carry_on(store, later)
+    store.refresh(EVENTS)
+
+
+def split(store: Store, stack: str, events: Sequence[str]) -> str:
+    """Part these alerts from the rest of their stack, and return the id of the new, open stack.
+
+    The side that has the head keeps the stack's id, its verdict and its future repeats.
+    """
+    store.refresh(EVENTS)
+    members = {row["id"]: row for row in store.scan(EVENTS, {"stack": stack}, columns=_MEMBER_COLUMNS)}
+    if strangers := [event for event in events if event not in members]:
+        raise NotFoundError(f"the stack {stack} holds no alert {strangers[0]}")
+    chosen = members.keys() - events if stack in events else set(events)
+    if not chosen:
+        raise NextlookError("choose some of the stack's alerts, but not all of them")
+    leaving = [members[event] for event in chosen]
+    new = _restack(store, leaving)
+    store.update(EVENTS, [{"id": row["id"]} | _REOPENED for row in leaving if row["covered"]])
+    rescue(store, list(store.get(EVENTS, list(chosen), _MEMBER_COLUMNS).values()))  # its head may have its own verdict
+    store.refresh(EVENTS)
+    return new
+
+
+def rescue(store: Store, rows: Sequence[Row]) -> None:
+    """Start a new row for those of these stored alerts that are open under a head that is not."""
+    members: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in rows:
+        if row["status"] == "open" and not row["head"]:
+            members[row["stack"]].append(row)
+    for stack, head in store.get(EVENTS, list(members), ["status", "head"]).items():
+        if head["status"] != "open" or not head["head"]:
+            current = store.get(EVENTS, [row["id"] for row in members[stack]], _MEMBER_COLUMNS).values()
+            if stranded := [row for row in current if row["status"] == "open" and row["stack"] == stack]:
+                _carry_on(store, stranded)
+
+
+def mend(store: Store) -> None:
+    """Bring back into the queue what a crash during a verdict, or the deletion of a head, has left out of it."""
+    waiting = {"status": "open", "head": False, "stacked": Between(high=now_ms() - _IN_FLIGHT_MS)}
+    after = ""
+    while page := store.find(EVENTS, waiting | {"stack": Between(after)}, ["stack"], 10 * _PAGE, ["stack"]):
+        stacks = {row["stack"] for row in page}
+        heads = store.get(EVENTS, list(stacks), ["status", "head"])
+        for stack in stacks - {stack for stack, head in heads.items() if head["status"] == "open" and head["head"]}:
+            where = {"stack": stack, "status": "open", "head": Not(True)}
+            if stranded := list(store.scan(EVENTS, where, columns=_MEMBER_COLUMNS)):
+                _carry_on(store, stranded)
+        after = max(stacks) + "0"
+
+
+def renamed(suggestion: bytes, old: str, new: str) -> bytes:
+    """The suggestion with another stack. Quotes within JSON text are escaped, so no value can pass for the member."""
+    return suggestion.replace(b'"stack":"%b"' % old.encode(), b'"stack":"%b"' % new.encode(), 1)
+
+
+def _carry_on(store: Store, rows: Sequence[Row]) -> None:
+    """Make these alerts a stack, which further repeats join in place of the one that they left."""
+    old, new = rows[0]["stack"], _restack(store, rows)
+    store.modify(
+        LATEST_STACKS,
+        rows[0]["stack_key"],
+        lambda latest: {"stack": new} if latest and latest["stack"] == old else None,
+    )
+
+
+def _restack(store: Store, rows: Sequence[Row]) -> str:
+    head, *others = (row["id"] for row in sorted(rows, key=lambda row: (row["stacked"], row["time"], row["id"])))
+    for page in ([head], *_pages(others)):
+        changes = [
+            {"id": event, "stack": head, "suggestion": renamed(row["suggestion"], row["stack"], head)}
+            | ({"head": True} if event == head else {})
+            for event, row in store.get(EVENTS, page, ["stack", "suggestion"]).items()
+        ]
+        store.update(EVENTS, changes)
+    return str(head)
+
+
+def _pages(items: Iterable[T]) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while page := list(islice(remaining, _PAGE)):
+        yield page

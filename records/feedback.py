@@ -1,18 +1,47 @@
 """What analysts give back: verdicts and the traces of their investigations."""
 
 import secrets
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, StringConstraints, model_validator
 
+from records import limits
 from records.base import Frozen, now_ms
 
 Mode = Literal["unassisted", "one_time", "iterative"]
+Action = Literal["label", "withdraw", "escalate"]
+Short = Annotated[str, StringConstraints(min_length=1, max_length=200)]
+Confidence = Annotated[float, Field(ge=0, le=10, allow_inf_nan=False)]
 
 
 def fresh_id() -> str:
     """A unique id. Ids sort by the time at which they were made."""
     return f"{now_ms():012x}{secrets.token_hex(10)}"
+
+
+class Submission(Frozen):
+    """A verdict as it is sent. To correct one, send another."""
+
+    id: Short
+    """The event's."""
+    action: Action = "label"
+    label: Short | None = None
+    confidence: Confidence | None = None
+    note: Annotated[str, StringConstraints(max_length=limits.NOTE_CHARACTERS)] = ""
+    relied_on: tuple[Short, ...] = Field(default=(), max_length=limits.FEATURES)
+    mode: Mode | None = None
+    opened: int | None = Field(default=None, ge=0, lt=1 << 47)
+    """When the analyst opened the event, in milliseconds since 1970."""
+    new_class: bool = False
+    """The label is meant to add a class, and is no typing mistake. Investigators and admins only."""
+
+    @model_validator(mode="after")
+    def _label_fits_action(self) -> Self:
+        if self.action == "label" and self.label is None:
+            raise ValueError("a verdict needs a label, unless its action is withdraw or escalate")
+        if self.action == "withdraw" and self.label is not None:
+            raise ValueError("a withdrawal takes no label: to correct a verdict, send the new label with no action")
+        return self
 
 
 class Verdict(Frozen):
@@ -22,9 +51,9 @@ class Verdict(Frozen):
     event: str
     profile: str
     analyst: str
-    action: Literal["label", "withdraw", "escalate"] = "label"
+    action: Action = "label"
     label: str | None = None
-    confidence: float | None = Field(default=None, ge=0, le=10)
+    confidence: Confidence | None = None
     ground_truth: bool = False
     """An investigator gave it."""
     note: str = ""
@@ -45,11 +74,22 @@ class Verdict(Frozen):
 
 
 class Step(Frozen):
-    group: str
+    group: Short
     by: Literal["policy", "check", "analyst"]
     action: Literal["open", "dismiss"] = "open"
-    after_ms: int = Field(default=0, ge=0)
+    after_ms: int = Field(default=0, ge=0, lt=1 << 47)
     """Time since the event was opened."""
+
+
+class TraceSubmission(Frozen):
+    """A trace as it is sent."""
+
+    id: Short
+    """The event's."""
+    model: Short | None = None
+    """The bundle whose suggestion was shown. By default, that of the stored one."""
+    mode: Mode = "unassisted"
+    steps: tuple[Step, ...] = Field(default=(), max_length=limits.TRACE_STEPS)
 
 
 class Trace(Frozen):

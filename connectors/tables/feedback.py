@@ -1,4 +1,4 @@
-"""Verdicts and traces. Each row holds its whole record, beside the columns that it is looked up by."""
+"""Verdicts, traces and batches. Each row holds its whole record, beside the columns that it is looked up by."""
 
 from connectors.store import Kind, Table
 
@@ -7,7 +7,7 @@ _KEYS = {"event": Kind.KEYWORD, "profile": Kind.KEYWORD, "analyst": Kind.KEYWORD
 
 VERDICTS = Table(
     "verdicts",
-    _KEYS | {"action": Kind.KEYWORD, "label": Kind.KEYWORD, "slot": Kind.KEYWORD, "record": Kind.JSON},
+    _KEYS | dict.fromkeys(("action", "label", "slot"), Kind.KEYWORD) | {"ground_truth": Kind.FLAG, "record": Kind.JSON},
     indexes=[("event",), ("profile", "recorded")],
     ecs=_ECS,
 )
@@ -17,4 +17,9 @@ TRACES = Table(
     _KEYS | {"mode": Kind.KEYWORD, "record": Kind.JSON},
     indexes=[("event",), ("profile", "recorded")],
     ecs=_ECS,
+)
+
+BATCHES = Table(  # by profile and analyst: the latest alone, since verdicts record what came of the others
+    "batches",
+    {"profile": Kind.KEYWORD, "analyst": Kind.KEYWORD, "expires": Kind.TIME, "record": Kind.JSON},
 )

@@ -1,0 +1,34 @@
+"""Verdicts and traces in."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Header
+from pydantic import BaseModel, Field
+
+from nextlook.api.dependencies import Analyst, Running
+from nextlook.verdicts import record_traces, record_verdicts
+from records.feedback import Submission, TraceSubmission
+
+router = APIRouter(prefix="/api/v1", tags=["feedback"])
+
+_Key = Annotated[str | None, Header(max_length=256)]
+
+
+class Stored(BaseModel):
+    stored: int = Field(description="Those that are now stored, including any that already were.")
+
+
+@router.post("/verdicts")
+def send_verdicts(
+    verdicts: list[Submission], service: Running, caller: Analyst, idempotency_key: _Key = None
+) -> Stored:
+    """Gives, corrects, withdraws or escalates verdicts. If one is wrong, none is stored."""
+    return Stored(stored=len(record_verdicts(service.runtime, caller, verdicts, key=idempotency_key)))
+
+
+@router.post("/traces")
+def send_traces(
+    traces: list[TraceSubmission], service: Running, caller: Analyst, idempotency_key: _Key = None
+) -> Stored:
+    """Records which context groups were opened, in which order and by whom. If one trace is wrong, none is stored."""
+    return Stored(stored=len(record_traces(service.runtime, caller, traces, key=idempotency_key)))

@@ -1,0 +1,172 @@
+"""The one way in for verdicts and traces, whoever sends them."""
+
+from collections.abc import Sequence
+
+from connectors.claims import release
+from connectors.feedback import add_traces, add_verdicts, histories, last_batch
+from connectors.stacks import cover
+from connectors.store import Row, Store
+from connectors.tables.events import EVENTS
+from connectors.tables.feedback import VERDICTS
+from nextlook.runtime import Runtime
+from policies.standing import Standing, standings
+from records import limits
+from records.access import Caller, Role
+from records.base import digest, now_ms
+from records.errors import ForbiddenError, NextlookError, NotFoundError
+from records.feedback import Submission, Trace, TraceSubmission, Verdict, fresh_id
+from records.profile import fold
+from records.values import quote
+
+_SAID = {"action", "label", "confidence", "note", "relied_on", "ground_truth"}
+
+
+def record_verdicts(
+    runtime: Runtime, caller: Caller, submissions: Sequence[Submission], *, key: str | None = None
+) -> list[Verdict]:
+    """Store them all, or none if one is wrong. Returns the entry that each submission is stored as.
+
+    Saying again what one said last adds nothing. `key` names the delivery, such as a Kafka offset, so that it adds
+    nothing even if it comes again after a correction.
+    """
+    store = runtime.store
+    events = _events(store, "verdict", submissions, ["profile", "status", "stack", "rule", "entities", "claimed_by"])
+    profiles = {event["profile"] for event in events.values()}
+    spellings = {profile: _spellings(runtime, profile) for profile in profiles}
+    places = {event: place for p in profiles for event, place in _batch_places(store, p, caller.name).items()}
+    past = histories(store, list(events))
+    entries, fresh = [], []
+    for number, submission in enumerate(submissions, 1):
+        event, history = events[submission.id], past[submission.id]
+        own = [verdict for verdict in history if verdict.analyst == caller.name]
+        if submission.action == "withdraw" and not own:
+            raise NotFoundError(f"verdict {number}: {caller.name} has no verdict on {submission.id} to withdraw")
+        first_place = own[0].model_dump(include={"batch", "slot", "chance"}) if own else places.get(submission.id, {})
+        verdict = Verdict(
+            id=_entry_id(caller, key, number, submission.id),
+            event=submission.id,
+            analyst=caller.name,
+            label=_spell(f"verdict {number}", submission, spellings[event["profile"]], caller),
+            ground_truth=submission.action == "label" and _settles(caller, event, own),
+            recorded=max(now_ms(), history[-1].recorded + 1 if history else 0),  # times alone order a history
+            **submission.model_dump(include={"action", "confidence", "note", "relied_on", "mode", "opened"}),
+            **{name: event[name] for name in ("profile", "stack", "rule", "entities")},
+            **first_place,
+        )
+        if earlier := _repeated(verdict, own):
+            entries.append(earlier)
+        else:
+            for collection in (entries, fresh, history):
+                collection.append(verdict)
+    add_verdicts(store, fresh)
+    # The rest is done for repeats too, since the first delivery may have been cut short here.
+    _settle(store, list(events))
+    for verdict in {verdict.event: verdict for verdict in entries}.values():
+        cover(store, verdict)
+        if events[verdict.event]["claimed_by"] == caller.name:
+            release(store, verdict.event, caller.name)
+    return entries
+
+
+def record_traces(
+    runtime: Runtime, caller: Caller, submissions: Sequence[TraceSubmission], *, key: str | None = None
+) -> list[Trace]:
+    """Store them all, or none if one is wrong. A trace that comes again, with its times or its `key`, adds nothing."""
+    events = _events(runtime.store, "trace", submissions, ["profile", "model"])
+    traces = []
+    for number, submission in enumerate(submissions, 1):
+        event = events[submission.id]
+        model = runtime.models.get(event["profile"])
+        groups = runtime.feed(event["profile"]).profile.groups | (model.profile.groups if model else {})
+        if unknown := [step.group for step in submission.steps if step.group not in groups]:
+            raise NextlookError(f"trace {number}: no group {quote(unknown[0])}: there are {', '.join(groups)}")
+        traces.append(
+            Trace(
+                id=_entry_id(caller, key or submission.model_dump_json(), number if key else 0, submission.id),
+                event=submission.id,
+                profile=event["profile"],
+                analyst=caller.name,
+                model=submission.model or event["model"],
+                mode=submission.mode,
+                steps=submission.steps,
+            )
+        )
+    add_traces(runtime.store, traces)
+    return traces
+
+
+def known_classes(runtime: Runtime, profile: str) -> list[str]:
+    """What a verdict may say: the profile's classes, the live model's, and any that an investigator has added."""
+    label, model = runtime.feed(profile).profile.label, runtime.models.get(profile)
+    added = runtime.store.tally(VERDICTS, {"profile": profile}, "label", limits.CLASSES)
+    return list(dict.fromkeys([*label.classes, *label.benign, *(model.classes if model else ()), *sorted(added)]))
+
+
+def _events(
+    store: Store, kind: str, submissions: Sequence[Submission | TraceSubmission], columns: Sequence[str]
+) -> dict[str, Row]:
+    if len(submissions) > limits.FEEDBACK_AT_ONCE:
+        raise NextlookError(f"{len(submissions):,} {kind}s at once are over the limit of {limits.FEEDBACK_AT_ONCE:,}")
+    events = store.get(EVENTS, [submission.id for submission in submissions], columns)
+    for number, submission in enumerate(submissions, 1):
+        if submission.id not in events:
+            raise NotFoundError(
+                f"{kind} {number}: no event has the id {quote(submission.id)}, so nothing was stored: "
+                "send the `id` of a suggestion, not its `source_id`"
+            )
+    return events
+
+
+def _entry_id(caller: Caller, key: str | None, number: int, event: str) -> str:
+    return fresh_id() if key is None else digest(repr((caller.name, key, number, event)).encode())
+
+
+def _spellings(runtime: Runtime, profile: str) -> dict[str, str]:
+    aliases = {fold(alias): name for alias, name in runtime.feed(profile).profile.label.aliases.items()}
+    return {fold(name): name for name in reversed(known_classes(runtime, profile))} | aliases
+
+
+def _spell(place: str, submission: Submission, spellings: dict[str, str], caller: Caller) -> str | None:
+    """The label as its class is spelled. A class that is properly introduced joins `spellings`."""
+    if submission.label is None:
+        return None
+    folded, classes = fold(submission.label), sorted(set(spellings.values()))
+    if folded not in spellings:
+        if not (submission.new_class and folded and submission.action == "label"):
+            raise NextlookError(
+                f"{place}: {quote(submission.label)} is not one of {', '.join(classes)}, so nothing was stored. "
+                'An investigator can add a class by sending it with "new_class": true'
+            )
+        if not caller.role.covers(Role.INVESTIGATOR):
+            raise ForbiddenError(f"{place}: only an investigator can add a class: escalate the event to one")
+        if len(classes) >= limits.CLASSES:
+            raise NextlookError(f"{place}: the profile already has the limit of {limits.CLASSES} classes")
+        spellings[folded] = submission.label.strip()
+    return spellings[folded]
+
+
+def _settles(caller: Caller, event: Row, own: Sequence[Verdict]) -> bool:
+    """An admin may do an investigator's job, but what they label in passing is an opinion like any other."""
+    on_the_case = event["status"] == "escalated" or any(verdict.ground_truth for verdict in own)
+    return caller.role is Role.INVESTIGATOR or (caller.role is Role.ADMIN and on_the_case)
+
+
+def _batch_places(store: Store, profile: str, analyst: str) -> dict[str, Row]:
+    batch = last_batch(store, profile, analyst)
+    if batch is None:
+        return {}
+    return {item.event: {"batch": batch.id, "slot": item.slot, "chance": item.chance} for item in batch.items}
+
+
+def _repeated(verdict: Verdict, own: Sequence[Verdict]) -> Verdict | None:
+    if own and own[-1].model_dump(include=_SAID) == verdict.model_dump(include=_SAID):
+        return own[-1]
+    return next((earlier for earlier in own if earlier.id == verdict.id), None)
+
+
+def _settle(store: Store, events: Sequence[str]) -> None:
+    """Bring the events' status in line with their histories, again if a colleague's verdict came in meanwhile."""
+    written: dict[str, Standing] = {}
+    while (current := standings(v for each in histories(store, events).values() for v in each)) != written:
+        store.update(EVENTS, [{"id": s.event, "status": s.status, "verdict": s.label} for s in current.values()])
+        written = current

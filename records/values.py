@@ -1,6 +1,7 @@
 """Numbers and times, however a source spells them. What could be read in two ways is refused, never guessed."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from math import isfinite
 from typing import Literal
@@ -12,8 +13,12 @@ DateOrder = Literal["dmy", "mdy"]
 
 TRUTHS = {"true": 1.0, "t": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "f": 0.0, "no": 0.0, "n": 0.0}
 HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,32}")
+GROUP_MARKS = " \u00a0\u2009\u202f'\u2019"
+"""Between thousands, these mean the same in every country."""
+GROUPED = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{GROUP_MARKS}]\d{{3}}){{1,8}}(?:\.\d+)?")
 
-DAY_AND_MONTH = re.compile(r"(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+CLOCK = re.compile(r"(\d{4})[./-](\d\d?)[./-](\d\d?),? (\d\d?):(\d\d)(?::(\d\d))?(?: ?([AaPp])[Mm])?")
 DOTNET = re.compile(r"\\?/Date\((-?\d{1,15})(?:[+-]\d{4})?\)\\?/")  # the count is in UTC, whatever the offset says
 APACHE = re.compile(r"^\[?(\d\d/[A-Za-z]{3}/\d{4}):(.*?)\]?$")
 NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)")  # dateutil would turn the sign of GMT+1 round, as POSIX does
@@ -44,6 +49,8 @@ def parse_number(value: object) -> float:
             return TRUTHS[text]
         if HEXADECIMAL.fullmatch(text):
             return float(int(text, 16))
+        if GROUPED.fullmatch(text):
+            return float(re.sub(f"[{GROUP_MARKS}]", "", text))
         raise ValueError(f"{quote(value)} is not a number") from None
     if not isfinite(number):
         raise ValueError(f"{quote(value)} is not a finite number")
@@ -73,6 +80,23 @@ def date_orders(text: str) -> tuple[DateOrder, ...]:
     return ("dmy",) if first > 12 else ("mdy",) if second > 12 else ("dmy", "mdy")
 
 
+def year_first(text: str, date_order: DateOrder | None) -> str:
+    """`15/1/24 10:22` as `2024-01-15 10:22`. Text that does not start with a day and a month stays as it is."""
+    if not (match := DAY_AND_MONTH.match(text)):
+        return text
+    orders = date_orders(text)
+    if len(orders) == 2 and not date_order:
+        fix = 'set date_order to "dmy" or "mdy" under [source] in the profile'
+        raise ValueError(f"{quote(text)} is ambiguous, as the day or the month could come first: {fix}")
+    if date_order and orders and date_order not in orders:
+        raise ValueError(f"{quote(text)} is not a date in the order {date_order}")
+    day, month = match.group(1, 3) if (date_order or (*orders, "dmy")[0]) == "dmy" else match.group(3, 1)
+    if not 1 <= int(month) <= 12:
+        raise ValueError(f"{quote(text)} is not a time")
+    year = match[4] if len(match[4]) == 4 else f"{19 if match[4] >= '69' else 20}{match[4]}"
+    return f"{year}-{month:0>2}-{day:0>2}{text[match.end() :]}"
+
+
 def _from_epoch(count: float) -> float:
     """The size tells the unit: seconds up to the year 5138, and each finer unit from 1973 on."""
     for unit in (1, 10**3, 10**6, 10**9):
@@ -100,17 +124,14 @@ def _from_text(text: str, zone: ZoneInfo, date_order: DateOrder | None) -> float
 
 
 def _from_words(text: str, zone: ZoneInfo, date_order: DateOrder | None) -> datetime:
-    plain = NAMED_OFFSET.sub("", COMMENT.sub("", APACHE.sub(r"\1 \2", " ".join(text.split()))))
-    if match := DAY_AND_MONTH.match(plain):
-        orders = date_orders(plain)
-        if len(orders) == 2 and not date_order:
-            fix = 'set date_order to "dmy" or "mdy" under [source] in the profile'
-            raise ValueError(f"{quote(text)} is ambiguous, as the day or the month could come first: {fix}")
-        if date_order and orders and date_order not in orders:
-            raise ValueError(f"{quote(text)} is not a date in the order {date_order}")
-        day, month = match.group(1, 3) if (date_order or (*orders, "dmy")[0]) == "dmy" else match.group(3, 1)
-        year = match[4] if len(match[4]) == 4 else f"{19 if match[4] >= '69' else 20}{match[4]}"
-        plain = f"{year}-{month:0>2}-{day:0>2}{plain[match.end() :]}"
+    plain = NAMED_OFFSET.sub("", COMMENT.sub("", APACHE.sub(r"\1 \2", " ".join(text.replace(" @ ", " ").split()))))
+    plain = year_first(plain, date_order)
+    if match := CLOCK.fullmatch(plain):  # dateutil would take thirty times as long
+        year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
+        with suppress(ValueError):
+            if not match[7] or 1 <= hour <= 12:
+                hour = hour % 12 + 12 * (match[7] in "Pp") if match[7] else hour
+                return datetime(year, month, day, hour, minute, second, tzinfo=zone)
 
     def named_zone(name: str | None, offset: int | None) -> tzinfo:
         if offset is not None:

@@ -1,0 +1,138 @@
+"""Spellings that one cell cannot settle but a file can: is `1,234` a thousand, and is `01/02/2024` in January?"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import cast
+
+import orjson
+
+from connectors.files.fields import ProfileFields
+from connectors.files.text import Text
+from records.messages import Message
+from records.profile import fold
+from records.values import DAY_AND_MONTH, GROUP_MARKS, DateOrder, date_orders, quote, year_first
+
+Row = dict[str, str]
+Survey = Callable[[], Iterator[list[Message]]]
+"""Reads the file again from its start."""
+
+
+def _number(decimal: str, grouping: str) -> str:
+    thousands = rf"[1-9]\d{{0,2}}(?:[{grouping}{GROUP_MARKS}]\d{{3}})++"
+    lakhs = r"[1-9]\d?(?:,\d\d(?=,))++,\d{3}" if grouping == "," else thousands
+    whole = rf"(?:\d++|{thousands}|{lakhs})"
+    return rf"[-+]?(?:{whole}(?:[{decimal}]\d++)?|[{decimal}]\d++)(?:[eE][-+]?\d++)?"
+
+
+SPELLINGS = {".": re.compile(_number(".", ",")), ",": re.compile(_number(",", "."))}
+"""A number, by its decimal mark."""
+PLAIN = {
+    ".": str.maketrans("", "", "," + GROUP_MARKS),
+    ",": str.maketrans(",", ".", "." + GROUP_MARKS),
+}
+
+
+class Decimals:
+    """Rewrites numbers with a decimal point and no grouping. The first rows that show the decimal mark settle it."""
+
+    def __init__(self, columns: Sequence[str], fields: ProfileFields, delimiter: str, survey: Survey) -> None:
+        self._columns = [name for name in columns if fold(name) in fields.numbers | fields.times]
+        self._delimiter = delimiter
+        self._survey: Survey | None = survey
+        self._mark: str | None = None
+
+    def apply(self, messages: list[Message], plain: bool) -> None:
+        """`plain` says that no cell holds a comma."""
+        if self._mark is None:
+            self._settle(messages)
+        if self._mark == "." and plain:
+            return
+        for message, row in _rows(messages):
+            together = "".join(map(row.__getitem__, self._columns))
+            if "," in together or (self._mark != "." and "." in together):
+                self._rewrite(message, row)
+
+    def _settle(self, messages: list[Message]) -> None:
+        self._mark, doubtful = self._vote(messages)
+        if doubtful and not self._mark and self._survey:
+            votes = (self._vote(block)[0] for block in self._survey())
+            self._mark, self._survey = next(filter(None, votes), None), None
+
+    def _vote(self, messages: list[Message]) -> tuple[str | None, bool]:
+        """The mark that most of the telling cells have, and whether any cell could have either."""
+        cells = {row[name] for _, row in _rows(messages) for name in self._columns}
+        readings = [_marks(cell.strip()) for cell in cells if "." in cell or "," in cell]
+        points, commas = readings.count("."), readings.count(",")
+        return None if points == commas else "." if points > commas else ",", ".," in readings
+
+    def _rewrite(self, message: Message, row: Row) -> None:
+        changes = {}
+        for name in self._columns:
+            cell = row[name]
+            if "," not in cell and (self._mark == "." or "." not in cell):
+                continue
+            cell = cell.strip()
+            if self._mark:
+                if SPELLINGS[self._mark].fullmatch(cell):
+                    changes[name] = cell.translate(PLAIN[self._mark])
+            # With no sign of commas, a point is a decimal point, except among semicolons: those come with commas.
+            elif _marks(cell) == ".," and ("," in cell or self._delimiter == ";"):
+                message.body = orjson.dumps(row)
+                message.fault = (
+                    f"{name}: {quote(cell)} is ambiguous, as no other number shows whether the mark is for "
+                    "decimals or thousands: save the file with commas between cells and no thousands separators"
+                )
+                return
+        row.update(changes)
+
+
+class Dates:
+    """Rewrites dates with the year first, in the one order of day and month that fits the whole file."""
+
+    def __init__(self, columns: Sequence[str], fields: ProfileFields, text: Text, survey: Survey) -> None:
+        self._columns = [name for name in columns if fold(name) in fields.times]
+        self._text = text
+        self._survey = survey
+        self._order = fields.profile.source.date_order
+        self._seen: set[DateOrder] = set()
+
+    def apply(self, messages: list[Message]) -> None:
+        dates = list(self._dates(messages))
+        if not self._order:
+            self._seen |= self._telling(dates)
+        for message, row, name in dates:
+            if not self._order and len(date_orders(row[name])) == 2:
+                self._order = self._settle(message, name, row[name])
+            try:
+                row[name] = year_first(row[name], self._order)
+            except ValueError as error:
+                message.body, message.fault = orjson.dumps(row), f"{name}: {error}"
+
+    def _settle(self, message: Message, name: str, cell: str) -> DateOrder:
+        for block in self._survey():
+            self._seen |= self._telling(self._dates(block))
+        if len(self._seen) == 1:
+            return next(iter(self._seen))
+        evidence = "other dates have it both ways" if self._seen else "no other date shows which"
+        raise self._text.error(
+            f"{name}: {quote(cell)} is ambiguous, as the day or the month could come first and {evidence}: "
+            'set date_order to "dmy" or "mdy" under [source] in the profile',
+            int(message.place.rpartition(":")[2]),
+        )
+
+    def _dates(self, messages: list[Message]) -> Iterator[tuple[Message, Row, str]]:
+        for name in self._columns:
+            yield from ((message, row, name) for message, row in _rows(messages) if DAY_AND_MONTH.match(row[name]))
+
+    @staticmethod
+    def _telling(dates: Iterable[tuple[Message, Row, str]]) -> set[DateOrder]:
+        return {orders[0] for _, row, name in dates if len(orders := date_orders(row[name])) == 1}
+
+
+def _marks(cell: str) -> str:
+    """The decimal marks with which the cell is a number."""
+    return "".join(mark for mark, spelling in SPELLINGS.items() if spelling.fullmatch(cell))
+
+
+def _rows(messages: list[Message]) -> list[tuple[Message, Row]]:
+    return cast(list[tuple[Message, Row]], [(message, message.body) for message in messages if not message.fault])

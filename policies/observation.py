@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from records.profile import INITIAL, Profile
+from policies.forest import group_bits, visible
+from records.profile import Profile
 
 COMMON_VALUES = 16
 """How many of a categorical feature's values get an input of their own."""
@@ -34,19 +35,18 @@ class Observer:
     @classmethod
     def fit(cls, profile: Profile, x: NDArray[np.float32]) -> Self:
         inputs = []
-        for column, (feature, group) in enumerate(zip(profile.features.values(), profile.feature_groups, strict=True)):
-            needs = 0 if group == INITIAL else 1 << group
+        for column, feature in enumerate(profile.features.values()):
             known = x[np.isfinite(x[:, column]), column]
             if feature.type == "category":
                 codes, counts = np.unique(known, return_counts=True)
                 common = codes[np.argsort(-counts, kind="stable")[:COMMON_VALUES]]
-                inputs += [(column, needs, code, 0.0, 1.0) for code in common]
+                inputs += [(column, code, 0.0, 1.0) for code in common]
             elif len(known) and (deviation := _compress(known).std()) > 1e-6:
-                inputs.append((column, needs, np.nan, _compress(known).mean(), deviation))
-        table = np.array(inputs, dtype=np.float64).reshape(-1, 5).T
-        columns, bits = table[:2].astype(np.int64)
-        codes, centres, scales = table[2:].astype(np.float32)
-        return cls(columns, bits, codes, centres, scales)
+                inputs.append((column, np.nan, _compress(known).mean(), deviation))
+        table = np.array(inputs, dtype=np.float64).reshape(-1, 4).T
+        columns = table[0].astype(np.int64)
+        codes, centres, scales = table[1:].astype(np.float32)
+        return cls(columns, group_bits(profile.feature_groups)[columns], codes, centres, scales)
 
     def observe(
         self, x: NDArray[np.float32], opened: NDArray[np.int64], probabilities: NDArray[np.floating], groups: int
@@ -58,7 +58,7 @@ class Observer:
         values = x[:, self.columns]
         numbers = np.clip((_compress(values) - self.centres) / self.scales, -SPREAD, SPREAD) / 2
         inputs = np.where(np.isnan(self.codes), numbers, values == self.codes)
-        inputs[((opened[:, None] & self.needs) != self.needs) | np.isnan(inputs)] = 0
+        inputs[~visible(self.needs, opened) | np.isnan(inputs)] = 0
         doubt = np.sqrt(np.maximum(1 - probabilities.max(axis=1, keepdims=True), 0))
         parts = (inputs, 2 * np.sqrt(probabilities), 4 * doubt, open_flags(opened, groups))
         return np.concatenate(parts, axis=1, dtype=np.float32)

@@ -26,8 +26,8 @@ class Plans:
     """(n, groups) The groups in the order of opening, then `NONE`."""
     opened: NDArray[np.int64]
     """(n,) The same groups as bit masks."""
-    checked: NDArray[np.int64]
-    """(n,) Bit masks of the groups that the check opened where the policy would have stopped."""
+    chosen: NDArray[np.int64]
+    """(n,) How many groups the policy opened before it would have stopped. The rest are the check's."""
     probabilities: NDArray[np.floating]
     """(n, classes) From what each plan opens."""
 
@@ -71,7 +71,7 @@ def make_plans(
 ) -> Plans:
     """One-time plans, checked against `full`, the probabilities from all context. With None, the policy is alone."""
     order = np.full((len(x), policy.groups), NONE, dtype=np.int8)
-    opened, checked = np.zeros((2, len(x)), dtype=np.int64)
+    opened, chosen = np.zeros((2, len(x)), dtype=np.int64)
     shown = classifier.probabilities(x, opened)
     rows = np.arange(len(x))
     for step in range(policy.groups):
@@ -82,6 +82,6 @@ def make_plans(
             break
         order[rows, step] = group
         opened[rows] |= 1 << group
-        checked[rows] |= by_check[going] << group
+        chosen[rows] += (chosen[rows] == step) & ~by_check[going]
         shown[rows] = classifier.probabilities(x[rows], opened[rows])
-    return Plans(order, opened, checked, shown)
+    return Plans(order, opened, chosen, shown)

@@ -68,7 +68,7 @@ TYPICAL: dict[str, dict[str, tuple[str, str, str] | tuple[float, float, float]]]
         "recipients": (12, 300, 2),
     },
     "change": {
-        "change_ticket": ("none rejected", "approved emergency", "automated"),
+        "change_ticket": ("not-filed rejected", "approved emergency", "automated"),
         "hours_from_window": (70, 1, 12),
         "owner_actions": (0.4, 8, 120),
     },

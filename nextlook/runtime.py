@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from features.stages import Feed
     from streams.models import LiveModels
 
+DATABASE_FILE = "nextlook.db"
+
 _PROFILE_CHECK_SECONDS = 2.0
 
 
@@ -95,4 +97,4 @@ def open_store(home: Path, settings: Settings) -> Store:
         return ElasticStore(settings.elasticsearch)
     from connectors.sqlite import SqliteStore
 
-    return SqliteStore(home / "nextlook.db")
+    return SqliteStore(home / DATABASE_FILE)

@@ -35,7 +35,7 @@ class Pipeline:
 
     def parse(self, feed: Feed, messages: Sequence[Message]) -> Parsed:
         parsed = feed.parser.parse(messages, now_ms())
-        self._bury(parsed.dead)
+        self.bury(parsed.dead)
         metrics.EVENTS.labels(feed.profile.name, "skipped").inc(parsed.skipped)
         return parsed
 
@@ -61,7 +61,7 @@ class Pipeline:
             for row in rows
             if (cause := added.refused.get(row["id"]))
         ]
-        self._bury(dead)
+        self.bury(dead)
         metrics.EVENTS.labels(name, "stored").inc(len(rows) - len(added.existing) - len(dead))
         metrics.EVENTS.labels(name, "repeated").inc(len(added.existing))
         self._newest[name] = max(self._newest[name], *(row["received" if row["future"] else "time"] for row in rows))
@@ -81,7 +81,7 @@ class Pipeline:
             self._stages[name] = feed, ContextStage(feed.profile, feed.new_context, self._store, first)
         return self._stages[name][1]
 
-    def _bury(self, letters: Sequence[DeadLetter]) -> None:
+    def bury(self, letters: Sequence[DeadLetter]) -> None:
         rows = [asdict(letter) | {"received": now_ms()} for letter in letters]
         added = self.patience.add(self._store, DEAD_LETTERS, rows)
         # A letter that is itself too large for the store is still kept, by its place and cause.

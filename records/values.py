@@ -17,7 +17,11 @@ GROUP_MARKS = " \u00a0\u2009\u202f'\u2019"
 """Between thousands, these mean the same in every country."""
 GROUPED = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{GROUP_MARKS}]\d{{3}}){{1,8}}(?:\.\d+)?")
 
-DAY_AND_MONTH = re.compile(r"\s*(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d)")
+DAY_AND_MONTH = re.compile(
+    r"\s*(?:[A-Za-z]{2,9}\.?,? )?(?P<clock>\d\d?:[\d:.]{2,15}(?: ?[AaPp][Mm])?,? )?"  # a weekday or the time may lead
+    r"(?P<first>\d\d?)(?P<mark>[./-]) ?(?P<second>\d\d?)(?P=mark) ?(?P<year>\d{4}|\d\d)(?!\d)"
+)
+CLEAR_MONTH = re.compile(r"^\d{4}[./-]\d|^\d{8}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.IGNORECASE)
 CLOCK = re.compile(r"(\d{4})[./-](\d\d?)[./-](\d\d?),? (\d\d?):(\d\d)(?::(\d\d))?(?: ?([AaPp])[Mm])?")
 DOTNET = re.compile(r"\\?/Date\((-?\d{1,15})(?:[+-]\d{4})?\)\\?/")  # the count is in UTC, whatever the offset says
 APACHE = re.compile(r"^\[?(\d\d/[A-Za-z]{3}/\d{4}):(.*?)\]?$")
@@ -74,7 +78,7 @@ def date_orders(text: str) -> tuple[DateOrder, ...]:
     """The orders in which `text` can be read, or none if the order makes no difference to it."""
     if not (match := DAY_AND_MONTH.match(text)):
         return ()
-    first, second = int(match[1]), int(match[3])
+    first, second = int(match["first"]), int(match["second"])
     if first == second or min(first, second) > 12 or not first or not second:
         return ()
     return ("dmy",) if first > 12 else ("mdy",) if second > 12 else ("dmy", "mdy")
@@ -90,11 +94,14 @@ def year_first(text: str, date_order: DateOrder | None) -> str:
         raise ValueError(f"{quote(text)} is ambiguous, as the day or the month could come first: {fix}")
     if date_order and orders and date_order not in orders:
         raise ValueError(f"{quote(text)} is not a date in the order {date_order}")
-    day, month = match.group(1, 3) if (date_order or (*orders, "dmy")[0]) == "dmy" else match.group(3, 1)
+    day, month, year = match.group("first", "second", "year")
+    if "mdy" in ((date_order,) if date_order else orders):
+        day, month = month, day
     if not 1 <= int(month) <= 12:
         raise ValueError(f"{quote(text)} is not a time")
-    year = match[4] if len(match[4]) == 4 else f"{19 if match[4] >= '69' else 20}{match[4]}"
-    return f"{year}-{month:0>2}-{day:0>2}{text[match.end() :]}"
+    century = "" if len(year) == 4 else "19" if year >= "69" else "20"
+    clock = f" {match['clock'].rstrip(', ')}" if match["clock"] else ""
+    return f"{century}{year}-{month:0>2}-{day:0>2}{clock}{text[match.end() :]}"
 
 
 def _from_epoch(count: float) -> float:
@@ -154,4 +161,6 @@ def _from_words(text: str, zone: ZoneInfo, date_order: DateOrder | None) -> date
         raise ValueError(f"{quote(text)} names the zone {error}: set timezone under [source] in the profile") from None
     if one != other:
         raise ValueError(f"{quote(text)} lacks its year, month or day")
+    if not CLEAR_MONTH.search(plain):
+        raise ValueError(f"{quote(text)} is not a time whose month is clear: write the date as 2024-01-31")
     return one

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
@@ -11,7 +12,7 @@ import orjson
 
 from connectors.files.cells import DELIMITERS, loose_cells
 from connectors.files.fields import ProfileFields
-from connectors.files.text import TOO_LONG, Text
+from connectors.files.text import TOO_LONG, UNDECODED, Text
 from records.errors import NextlookError
 from records.limits import EVENT_BYTES
 from records.profile import fold
@@ -24,7 +25,6 @@ JSON_START = re.compile(r'[ \t]*(\{\s*("|\}|$)|\[\s*(\{|\]|$))')
 REMARK = re.compile(r"\s*(#|//|```|sep=|$)")
 SEPARATOR_LINE = re.compile(r'"?sep=([^"\w ])', re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?\.?\d[\d.,]*")
-CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,14 +84,16 @@ class _Head:
 
 
 def _json_form(head: _Head, index: int) -> Literal["lines", "documents"]:
-    """JSON lines if the first line is an object, or the second, since the first may be damaged."""
-    for line in map(head.line, (index, index + 1)):
-        if not line or not line.startswith("{") or line.endswith(("[", "{")):
-            break
-        try:
-            orjson.loads(line.encode(errors="replace"))
-        except orjson.JSONDecodeError:
-            continue
+    """JSON lines if the first line is an object or, as it may be damaged, if the second is and is no array's member."""
+
+    def is_object(offset: int) -> bool:
+        line = head.line(index + offset) or ""
+        with suppress(orjson.JSONDecodeError):
+            return isinstance(orjson.loads(line.encode(errors="replace")), dict)
+        return False
+
+    first = (head.line(index) or "").strip()
+    if first.startswith("{") and (is_object(0) or (is_object(1) and (not first.endswith("[") or is_object(2)))):
         return "lines"
     return "documents"
 
@@ -108,8 +110,8 @@ def _table_at(line: str, above: list[str], delimiters: str, fields: ProfileField
     numbers = [cell for column, cell in zip(columns, cells, strict=False) if fold(column) in fields.numbers]
     if REMARK.match(line) or _is_title(cells) or (numbers and not any(map(NUMBER.fullmatch, numbers))):
         return None
-    if any(len(fields.known.intersection(map(fold, loose_cells(other, delimiter)))) > 1 for other in above):
-        return None  # there is a header, and it is not this profile's
+    if any(_is_header(loose_cells(other, delimiter), fields) for other in above if not REMARK.match(other)):
+        return None  # and it is not this profile's
     damaged = [
         number
         for number, other in enumerate(above, 1)
@@ -127,6 +129,12 @@ def _best_split(line: str, delimiters: str, fields: ProfileFields) -> tuple[str,
         return len(fields.known.intersection(map(fold, cells))), len(cells) - width in (0, 1), len(cells)
 
     return max(((delimiter, loose_cells(line, delimiter)) for delimiter in delimiters), key=merit)
+
+
+def _is_header(cells: list[str], fields: ProfileFields) -> bool:
+    names = {cell for cell in cells if cell[:1].isalpha()}
+    known = fields.known.intersection(map(fold, names))
+    return len(known) > 1 or len(names) >= len(fields.profile.source.columns)
 
 
 def _is_title(cells: list[str]) -> bool:
@@ -148,7 +156,7 @@ def _rows_among(above: list[str], delimiter: str, width: int) -> list[int]:
 def _last_resort(text: Text, lines: list[str], delimiters: str, fields: ProfileFields | None) -> Layout:
     """No line is the profile's header. Without a profile the table's shape shows it; with one, that is an error."""
     sample = "".join(lines)[:4096]
-    if len(CONTROL.findall(sample)) > len(sample) / 25:
+    if sum(not (mark.isprintable() or mark.isspace()) for mark in UNDECODED.sub("", sample)) > len(sample) / 25:
         raise text.error("is not CSV or JSON but binary data")
     if not sample.strip():
         if text.repeatable:

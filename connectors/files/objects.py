@@ -88,11 +88,15 @@ class Documents:
             elif mark in ("{", "["):
                 if len(self._open) < EVENT_BYTES:
                     self._open.append(mark)
-            elif mark and (mark == "}") == (self._open[-1] == "{"):
+            elif mark == "}":
+                while self._open[-1] == "[":
+                    self._open.pop()
                 if len(self._open) == 1:
                     self._keep(chunk[kept:position])
                     self._cut()
                     kept = position
+                self._open.pop()
+            elif mark == "]" and self._open[-1] == "[":
                 self._open.pop()
             elif mark == "]" and len(self._open) == 1:
                 self._arrays -= 1

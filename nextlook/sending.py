@@ -1,20 +1,23 @@
 """Sends messages to a running service, as `replay` does."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import httpx
 
 from connectors.tokens import create_token, revoke_token
+from features.stages import Feed
 from nextlook.runtime import Runtime
 from records.access import Role
 from records.base import now_ms
 from records.errors import NextlookError
 from records.limits import REQUEST_BYTES
 from records.messages import Message
+from records.settings.kafka import KafkaSettings
 
 ADDRESS_FILE = "service.url"
 """In the home folder while `serve` runs."""
@@ -60,6 +63,31 @@ def http_sender(runtime: Runtime, profile: str, url: str | None, token: str | No
             return sent
 
         yield send
+
+
+@contextmanager
+def kafka_sender(settings: KafkaSettings, feed: Feed) -> Iterator[Sender]:
+    """To the profile's topic. Workers parse it later, so every message counts as accepted."""
+    from connectors.kafka.publisher import Publisher, TooLargeError
+
+    topic, publisher = settings.topic("events", feed.profile.name), Publisher(settings)
+    # Stream context depends on the order of events, which Kafka keeps only within a partition.
+    partition = 0 if feed.new_context else None
+
+    async def send(messages: Sequence[Message]) -> Sent:
+        try:
+            await publisher.publish(topic, [message.pack() for message in messages], partition=partition)
+        except TooLargeError as error:
+            stubs = [replace(messages[position], body=b"", fault=str(error)) for position in error.positions]
+            await publisher.publish(topic, [stub.pack() for stub in stubs], partition=partition)
+            return Sent(len(messages) - len(stubs), rejected=[f"{stub.place}: {stub.fault}" for stub in stubs])
+        return Sent(len(messages))
+
+    with asyncio.Runner() as runner:
+        try:
+            yield lambda messages: runner.run(send(messages))
+        finally:
+            runner.run(publisher.close())
 
 
 def _bodies(lines: Iterable[bytes]) -> Iterator[bytes]:

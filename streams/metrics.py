@@ -1,5 +1,7 @@
 """What the pipeline tells Prometheus."""
 
+from collections.abc import Mapping
+
 from prometheus_client import Counter, Gauge, Histogram
 
 EVENTS = Counter(
@@ -9,3 +11,13 @@ RETRIES = Counter("nextlook_store_retries", "Calls to the store that had to be m
 NEWEST_EVENT = Gauge("nextlook_newest_event_timestamp_seconds", "The time of the newest event stored.", ["profile"])
 DELIVERY = Histogram("nextlook_delivery_seconds", "From a batch's arrival to the store's confirmation.", ["profile"])
 MODEL = Gauge("nextlook_model_info", "1 for the bundle that is serving.", ["profile", "version"])
+LAG = Gauge(
+    "nextlook_kafka_lag", "Messages that are not yet safe, in the partitions that this worker holds.", ["topic"]
+)
+LOST = Counter("nextlook_kafka_lost_messages", "Messages that Kafka deleted before they were read.", ["topic"])
+
+
+def show_lag(lag: Mapping[str, int]) -> None:
+    LAG.clear()  # of the topics that have gone to other workers
+    for topic, messages in lag.items():
+        LAG.labels(topic).set(messages)

@@ -21,10 +21,10 @@ def replay(
     backfill: Annotated[bool, typer.Option("--backfill", help="Warm the context, and queue nothing.")] = False,
     url: Annotated[str | None, typer.Option(help="A service elsewhere. Its token goes in NEXTLOOK_TOKEN.")] = None,
 ) -> None:
-    """Send a file to the running service as a stream. Sending it again adds nothing."""
+    """Send a file as a stream: to Kafka if it is set up, or else to the service. Sending it again adds nothing."""
     from connectors.files import read_file
     from nextlook.runtime import Runtime
-    from nextlook.sending import http_sender
+    from nextlook.sending import http_sender, kafka_sender
     from nextlook.terminal import progress, say
     from records.messages import Message
     from streams.pacing import at_rate, by_event_time, paced
@@ -39,7 +39,11 @@ def replay(
             batches = paced(batches, at_rate(rate))
         if speed:
             batches = paced(batches, by_event_time(runtime.feed_of(chosen), speed))
-        with http_sender(runtime, chosen.name, url, os.environ.get("NEXTLOOK_TOKEN")) as send:
+        if runtime.settings.kafka.bootstrap_servers and not url:
+            sender = kafka_sender(runtime.settings.kafka, runtime.feed_of(chosen))
+        else:
+            sender = http_sender(runtime, chosen.name, url, os.environ.get("NEXTLOOK_TOKEN"))
+        with sender as send:
             for messages in batches:
                 for message in messages:
                     message.backfill = backfill

@@ -1,5 +1,6 @@
 """Fixtures for the real servers of scripts/servers. Each test gets a prefix of its own, and leaves nothing behind."""
 
+import json
 import os
 import secrets
 import shlex
@@ -8,8 +9,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 
 from records.settings.elasticsearch import ElasticsearchSettings
+from records.settings.kafka import KafkaSettings
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "servers"
 
@@ -43,6 +46,15 @@ class Servers:
             ca_file=self["SERVERS_CA_FILE"],
             index_prefix=prefix,
         )
+
+    def kafka(self, prefix):
+        servers = self["NEXTLOOK_KAFKA__BOOTSTRAP_SERVERS"]
+        return KafkaSettings(bootstrap_servers=servers, topic_prefix=prefix, group=prefix, partitions=3)
+
+    def secure_kafka(self, prefix, **changes):
+        secure = {"bootstrap_servers": self["SERVERS_KAFKA_TLS"], "ca_file": self["SERVERS_CA_FILE"]}
+        user = {"username": "nextlook", "password": self["SERVERS_PASSWORD"]}
+        return KafkaSettings(**self.kafka(prefix).model_dump() | secure | user | changes)
 
     def opensearch(self, prefix):
         return ElasticsearchSettings(url=self["SERVERS_OPENSEARCH_URL"], index_prefix=prefix)
@@ -85,3 +97,37 @@ def opensearch_settings(servers, prefix):
     """OpenSearch, over plain HTTP."""
     with removing_indices(servers.opensearch(prefix)) as settings:
         yield settings
+
+
+@contextmanager
+def removing_topics(settings):
+    from connectors.kafka.topics import administering
+
+    try:
+        yield settings
+    finally:
+        with administering(settings) as admin:
+            if topics := [topic for topic in admin.list_topics() if topic.startswith(settings.topic_prefix)]:
+                admin.delete_topics(topics)
+
+
+@pytest.fixture
+def kafka_settings(servers, prefix):
+    """Kafka, in plain text. Topics whose names begin with `topic_prefix` are removed afterwards."""
+    with removing_topics(servers.kafka(prefix)) as settings:
+        yield settings
+
+
+def variables(**sections):
+    """Settings as the environment of a command: `variables(kafka=kafka_settings)`."""
+    return {
+        f"NEXTLOOK_{section}__{name}".upper(): _text(value)
+        for section, settings in sections.items()
+        for name, value in settings.model_dump(exclude_defaults=True).items()
+    }
+
+
+def _text(value):
+    if isinstance(value, SecretStr):
+        return value.get_secret_value()
+    return json.dumps(value) if isinstance(value, dict) else str(value)

@@ -1,0 +1,1 @@
+"""Kafka. Messages travel through aiokafka, which shares the agents' event loop; kafka-python administers."""

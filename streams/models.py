@@ -4,11 +4,11 @@ import logging
 import threading
 import time
 from dataclasses import dataclass, field
-
-from policies.model import Model
+from functools import lru_cache
 
 from connectors.bundles import live_versions, load_bundle
 from connectors.store import Store, StoreUnavailableError
+from policies.model import Model
 from streams import metrics
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,7 @@ CONTEXT_FILE = "context.snapshot"
 """The bundle's copy of the stream context as training left it."""
 
 _CHECK_SECONDS = 1.0
+_EARLIER_MODELS = 4
 
 
 @dataclass
@@ -33,6 +34,7 @@ class LiveModels:
         self._store = store
         self._slots: dict[str, _Slot] = {}
         self._unusable: set[str] = set()
+        self._earlier = lru_cache(maxsize=_EARLIER_MODELS)(self._load)
 
     def get(self, profile: str) -> Model | None:
         slot = self._slots.setdefault(profile, _Slot())
@@ -41,6 +43,13 @@ class LiveModels:
                 self._update(profile, slot)
                 slot.checked = time.monotonic()
             return slot.model
+
+    def version(self, profile: str, version: str | None) -> Model | None:
+        """The model that made a stored suggestion. The live one stands in if there was none, or it is gone."""
+        live = self.get(profile)
+        if version is None or (live and live.version == version):
+            return live
+        return self._earlier(version) or live
 
     def starting_context(self, profile: str) -> bytes | None:
         """What the live bundle knows of the stream so far."""

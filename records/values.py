@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 from math import isfinite
 from typing import Literal
+from unicodedata import normalize
 from zoneinfo import ZoneInfo
 
 from dateutil import parser
@@ -15,7 +16,7 @@ TRUTHS = {"true": 1.0, "t": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "f": 0.0, "
 HEXADECIMAL = re.compile(r"0x[0-9a-f]{1,32}")
 GROUP_MARKS = " \u00a0\u2009\u202f'\u2019"
 """Between thousands, these mean the same in every country."""
-GROUPED = re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:[{GROUP_MARKS}]\d{{3}}){{1,8}}(?:\.\d+)?")
+TYPED = re.compile(rf"[-+]?\d{{1,3}}(?:[{GROUP_MARKS}]?\d{{3}}){{0,8}}(?:\.\d+)?")
 
 DAY_AND_MONTH = re.compile(
     r"\s*(?:[A-Za-z]{2,9}\.?,? )?(?P<clock>\d\d?:[\d:.]{2,15}(?: ?[AaPp][Mm])?,? )?"  # a weekday or the time may lead
@@ -48,12 +49,12 @@ def parse_number(value: object) -> float:
     except OverflowError:
         raise ValueError("the number is too large") from None
     except ValueError:
-        text = str(value).strip().lower()
+        text = normalize("NFKC", str(value)).strip().lower()
         if text in TRUTHS:
             return TRUTHS[text]
         if HEXADECIMAL.fullmatch(text):
             return float(int(text, 16))
-        if GROUPED.fullmatch(text):
+        if TYPED.fullmatch(text):
             return float(re.sub(f"[{GROUP_MARKS}]", "", text))
         raise ValueError(f"{quote(value)} is not a number") from None
     if not isfinite(number):
@@ -113,12 +114,12 @@ def _from_epoch(count: float) -> float:
 
 
 def _from_text(text: str, zone: ZoneInfo, date_order: DateOrder | None) -> float:
-    if text[4:5] != "-":
+    if text[4:5] != "-" and text[-1:].isdecimal():
         if text.isdecimal() and len(text) in (8, 14) and text.startswith(("19", "20")):
             text = f"{text[:8]}T{text[8:] or '00'}"
         else:
             try:
-                return _from_epoch(int(text) if text.isdecimal() else float(text))
+                return _from_epoch(int(text) if text.isdecimal() else parse_number(text))
             except ValueError:
                 pass
     try:

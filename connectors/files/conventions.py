@@ -8,6 +8,7 @@ import orjson
 
 from connectors.files.fields import ProfileFields
 from connectors.files.text import Text
+from records.errors import NextlookError
 from records.messages import Message
 from records.profile import fold
 from records.values import DAY_AND_MONTH, GROUP_MARKS, DateOrder, date_orders, quote, year_first
@@ -30,6 +31,7 @@ PLAIN = {
     ".": str.maketrans("", "", "," + GROUP_MARKS),
     ",": str.maketrans(",", ".", "." + GROUP_MARKS),
 }
+SERIAL_DATE = re.compile(r"[45]\d{4}(\.\d+)?")  # 2009 to 2064 in a spreadsheet, or 1 January 1970 in seconds
 
 
 class Decimals:
@@ -72,7 +74,9 @@ class Decimals:
             if "," not in cell and (self._mark == "." or "." not in cell):
                 continue
             cell = cell.strip()
-            if self._mark:
+            if self._mark == "," and cell.replace(",", "", 1).isdecimal():  # the usual case, which needs no pattern
+                changes[name] = cell.replace(",", ".")
+            elif self._mark:
                 if SPELLINGS[self._mark].fullmatch(cell):
                     changes[name] = cell.translate(PLAIN[self._mark])
             # With no sign of commas, a point is a decimal point, except among semicolons: those come with commas.
@@ -95,8 +99,12 @@ class Dates:
         self._survey = survey
         self._order = fields.profile.source.date_order
         self._seen: set[DateOrder] = set()
+        self._started = False
 
     def apply(self, messages: list[Message]) -> None:
+        if not self._started and (rows := _rows(messages)):
+            self._started = True
+            self._refuse_serial_numbers(*rows[0])
         dates = list(self._dates(messages))
         if not self._order:
             self._seen |= self._telling(dates)
@@ -108,16 +116,25 @@ class Dates:
             except ValueError as error:
                 message.body, message.fault = orjson.dumps(row), f"{name}: {error}"
 
+    def _refuse_serial_numbers(self, message: Message, row: Row) -> None:
+        for name in self._columns:
+            if SERIAL_DATE.fullmatch(row[name]):
+                cause = "looks like a spreadsheet's count of days: format the column as dates and save it again"
+                raise self._error(message, f"{name}: {quote(row[name])} {cause}")
+
+    def _error(self, message: Message, cause: str) -> NextlookError:
+        return self._text.error(cause, int(message.place.rpartition(":")[2]))
+
     def _settle(self, message: Message, name: str, cell: str) -> DateOrder:
         for block in self._survey():
             self._seen |= self._telling(self._dates(block))
         if len(self._seen) == 1:
             return next(iter(self._seen))
         evidence = "other dates have it both ways" if self._seen else "no other date shows which"
-        raise self._text.error(
+        raise self._error(
+            message,
             f"{name}: {quote(cell)} is ambiguous, as the day or the month could come first and {evidence}: "
             'set date_order to "dmy" or "mdy" under [source] in the profile',
-            int(message.place.rpartition(":")[2]),
         )
 
     def _dates(self, messages: list[Message]) -> Iterator[tuple[Message, Row, str]]:

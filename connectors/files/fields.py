@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
+from unicodedata import normalize
 
 import orjson
 
@@ -50,7 +51,7 @@ class ProfileFields:
 
     def _plain(self, name: str, value: str | float) -> str:
         source = self.profile.source
-        text = str(value).strip().casefold()
+        text = normalize("NFKC", str(value)).strip().casefold()
         if text in source.missing:
             return ""
         with suppress(ValueError):

@@ -19,7 +19,7 @@ from records.profile import fold
 from records.values import quote
 
 LINES_ABOVE = 100
-"""How far down the data may begin."""
+"""How far down the data may begin, not counting blank lines."""
 
 JSON_START = re.compile(r'[ \t]*(\{\s*("|\}|$)|\[\s*(\{|\]|$))')
 REMARK = re.compile(r"\s*(#|//|```|sep=|$)")
@@ -44,7 +44,10 @@ def find_layout(text: Text, fields: ProfileFields | None) -> tuple[Layout, Itera
     lines: list[str] = []
     delimiters = DELIMITERS
     layout = None
-    while not layout and len(lines) < LINES_ABOVE and (line := head.line(len(lines))) is not None:
+    filled = size = 0
+    while not layout and filled < LINES_ABOVE and size <= EVENT_BYTES and (line := head.line(len(lines))) is not None:
+        filled += bool(line.strip())
+        size += len(line) + 1
         if JSON_START.match(line):
             damaged = [number for number, above in enumerate(lines, 1) if not REMARK.match(above)]
             layout = Layout(_json_form(head, len(lines)), lines, damaged)
@@ -57,8 +60,8 @@ def find_layout(text: Text, fields: ProfileFields | None) -> tuple[Layout, Itera
         else:
             if declared := SEPARATOR_LINE.match(line):
                 delimiters = declared[1]
-            layout = fields and _table_at(line, lines, delimiters, fields)
-            lines = [*lines, line]
+            layout = _table_at(line, lines, delimiters, fields) if fields and line.strip() else None
+            lines.append(line)
     if layout is None:
         layout = _last_resort(text, lines, delimiters, fields)
     return layout, head.after(len(layout.above))
@@ -117,7 +120,7 @@ def _table_at(line: str, above: list[str], delimiters: str, fields: ProfileField
         for number, other in enumerate(above, 1)
         if not REMARK.match(other) and not _is_title(loose_cells(other, delimiter))
     ]
-    return Layout("table", above, damaged, columns, delimiter)
+    return Layout("table", [*above], damaged, columns, delimiter)
 
 
 def _best_split(line: str, delimiters: str, fields: ProfileFields) -> tuple[str, list[str]]:
@@ -158,7 +161,7 @@ def _last_resort(text: Text, lines: list[str], delimiters: str, fields: ProfileF
     sample = "".join(lines)[:4096]
     if sum(not (mark.isprintable() or mark.isspace()) for mark in UNDECODED.sub("", sample)) > len(sample) / 25:
         raise text.error("is not CSV or JSON but binary data")
-    if not sample.strip():
+    if not any(map(str.strip, lines)):
         if text.repeatable:
             raise text.error("is empty")
         return Layout("lines", lines, [])

@@ -2,9 +2,17 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+
+from features.encoding import CODES
+from records.base import digest
+
+_SHARED = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("compiling", "lanes", "traversal"))
+_EDITION = digest(b"%d %b" % (CODES, _SHARED))[:8]
+"""Numba notices a change to a kernel's own file, but not to the code that it takes in from others."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,6 +23,7 @@ def compiled(function: Function) -> Function:
     Numba keeps it in `NUMBA_CACHE_DIR`, beside the source, or in the user's cache folder. Where none of them can be
     written it refuses to cache, and the function is compiled at each start instead.
     """
+    function.__qualname__ += f"_{_EDITION}"  # names the cached files
     kernel = njit(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):
         kernel.enable_caching()
@@ -22,5 +31,5 @@ def compiled(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """A step of a kernel's inner loop, which must cost no call."""
-    return cast(Function, njit(function, inline="always"))
+    """A step of a kernel. It costs no call, and since it may not allocate, it counts no references to its arrays."""
+    return cast(Function, njit(function, forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True))

@@ -12,21 +12,27 @@ and their sums come back up. Where a feature recurs on a path, the later edge un
 A hidden feature's shares are 1 for the default branch and 0 for the other, which changes no product and earns nothing.
 """
 
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.compiling import compiled
-from policies.forest import Forest
-from policies.lanes import LANES, clear, load, scratch, store, where
-from policies.traversal import LEAF, Floats, Masks, Nodes, Numbers, Sets, departs, fill, largest_tree, reachable
+from policies.compiling import compiled, inlined
+from policies.forest import Forest, by_plan
+from policies.lanes import LANES, clear, item, load, scratch, store, where, zeros
+from policies.traversal import LEAF, Floats, Masks, Nodes, Numbers, Trees, departs, fill, select_splits
 
-# An edge's constants at each point, for a row that has taken the feature's earlier edges and takes or misses this one.
-_FACTOR_TAKEN, _FACTOR_MISSED, _CREDIT_TAKEN, _CREDIT_MISSED = range(4)
+_POINT = np.dtype([(name, "f4") for name in ("factor_taken", "factor_missed", "credit_taken", "credit_missed")])
+"""An edge's constants at one point, for a row that took the feature's earlier edges and takes or misses this one."""
+_EDGE = np.dtype([("earlier", "i4"), ("scale", "f4")])
+"""The last edge above with the same feature, or `_FIRST`; and the value of the leaf at its end, or 1."""
 _FIRST = -1
+_EXPECTED, _TAKEN, _EXTRA = range(3)
+"""A node's working rows are its product at each point and then two more: the product of the shares alone, which sums
+to the base, and whether the lane has taken this edge and all the earlier ones of its feature."""
 
-_prepared = WeakKeyDictionary[Forest, tuple[Numbers, Floats]]()
+_prepared = WeakKeyDictionary[Forest, tuple[Nodes, Nodes]]()
 
 
 def explain(forest: Forest, x: Floats, opened: Masks) -> tuple[Floats, Floats]:
@@ -39,29 +45,29 @@ def explain(forest: Forest, x: Floats, opened: Masks) -> tuple[Floats, Floats]:
         edges = _prepared[forest] = _edges(forest)
     base = np.tile(forest.intercepts, (len(x), 1))
     evidence = np.empty((len(x), forest.classes, x.shape[1]), dtype=np.float32)
-    order = np.argsort(opened)  # rows with the same plan share a block, which can then skip what that plan hides
-    trees = forest.nodes, forest.roots, forest.tree_classes, forest.sets, forest.needs
-    _explain(*trees, *edges, x, opened, order, base, evidence)
+    _explain(forest.trees, *edges, x, opened, by_plan(opened), base, evidence)
     return base, evidence
 
 
-def _edges(forest: Forest) -> tuple[Numbers, Floats]:
-    """For the edge into each node: the last edge above it on the same feature, and constants (nodes, points, 4)."""
+def _edges(forest: Forest) -> tuple[Nodes, Nodes]:
+    """For the edge into each node, an `_EDGE` and a `_POINT` at each point of the quadrature."""
     nodes = forest.nodes
-    earlier, before = _recurrences(nodes)
+    edges = np.empty(len(nodes), dtype=_EDGE)
+    edges["earlier"], before = _recurrences(nodes)
+    edges["scale"] = np.where(nodes["feature"] == LEAF, nodes["value"], 1)
     points, weights = np.polynomial.legendre.leggauss(max(1, (forest.depth + 1) // 2))
     t, weights = (points + 1) / 2, weights / 2
     z_before = before[:, None]
     z = z_before * nodes["share"][:, None]
     term, term_before = z + t * (1 - z), z_before + t * (1 - z_before)
     credit_before = (1 - z_before) / term_before
-    value = np.where(nodes["feature"] == LEAF, nodes["value"], 1)[:, None]
-    constants = np.empty((len(nodes), len(t), 4), dtype=np.float32)
-    constants[..., _FACTOR_TAKEN] = value * term / term_before
-    constants[..., _FACTOR_MISSED] = value * z * (1 - t) / term_before
-    constants[..., _CREDIT_TAKEN] = weights * ((1 - z) / term - credit_before)
-    constants[..., _CREDIT_MISSED] = weights * (-1 / (1 - t) - credit_before)
-    return earlier, constants
+    value = edges["scale"][:, None]
+    constants = np.empty(term.shape, dtype=_POINT)
+    constants["factor_taken"] = value * term / term_before
+    constants["factor_missed"] = value * z * (1 - t) / term_before
+    constants["credit_taken"] = weights * ((1 - z) / term - credit_before)
+    constants["credit_missed"] = weights * (-1 / (1 - t) - credit_before)
+    return edges, constants
 
 
 @compiled
@@ -85,93 +91,110 @@ def _recurrences(nodes: Nodes) -> tuple[Numbers, NDArray[np.float64]]:
 
 @compiled
 def _explain(
-    nodes: Nodes,
-    roots: Numbers,
-    tree_classes: Numbers,
-    sets: Sets,
-    needs: Masks,
-    earlier: Numbers,
-    constants: Floats,
+    trees: Trees,
+    edges: Nodes,
+    constants: Nodes,
     x: Floats,
     opened: Masks,
     order: NDArray[np.intp],
     base: Floats,
     evidence: Floats,
 ) -> None:
+    nodes, roots, sets, needs = trees.nodes, trees.roots, trees.sets, trees.needs
     features, points = len(needs), constants.shape[1]
-    width = points + 1  # after the points comes the product of the shares alone, which gives the base
-    size = largest_tree(roots)
     columns, is_open = scratch(features + 1), scratch(features)
-    products, taken = scratch(size * width), scratch(size)
+    work = scratch(trees.largest * (points + _EXTRA))
     bases, credits = scratch(base.shape[1]), scratch(base.shape[1] * features)
-    walked = opened[order[0]] if len(x) else 0
-    splits, ends = reachable(nodes, roots, needs, walked)
+    splits, starts, selected = np.empty_like(trees.splits), np.empty_like(roots), -1
     for first in range(0, len(x), LANES):
         rows = order[first : first + LANES]
-        fill(columns, x, opened, needs, rows)
-        anywhere = 0
-        for lane in range(len(rows)):
-            anywhere |= opened[rows[lane]]
-            for feature in range(features):
-                is_open[feature, lane] = needs[feature] & ~opened[rows[lane]] == 0
-        if anywhere != walked:
-            walked = anywhere
-            splits, ends = reachable(nodes, roots, needs, walked)
+        anywhere = fill(columns, is_open, x, opened, needs, rows)
+        if anywhere != selected or not first:
+            selected = anywhere
+            select_splits(trees, selected, splits, starts)
         clear(bases)
         clear(credits)
-        start = 0
-        for tree in range(len(ends)):
-            root, k = roots[tree], tree_classes[tree]
-            for point in range(width):
-                store(products, point, 1 if start < ends[tree] else nodes[root].value)
-            for index in range(start, ends[tree]):
-                split = splits[index]
-                node = nodes[split]
-                departing = departs(node, columns, sets, len(rows))
-                seen = load(is_open, node.feature)
-                so_far = seen if earlier[node.child] == _FIRST else load(taken, earlier[node.child] - root)
-                above = (split - root) * width
-                for side in range(2):
-                    edge = node.child + side
-                    taking = where(departing, so_far, 0) if side else where(departing, 0, so_far)
-                    store(taken, edge - root, taking)
-                    value = nodes[edge].value if nodes[edge].feature == LEAF else np.float32(1)
-                    share = where(seen == 1, nodes[edge].share, 1 - side) * value
-                    below = (edge - root) * width
-                    for point in range(points):
-                        factors = constants[edge, point, _FACTOR_TAKEN], constants[edge, point, _FACTOR_MISSED]
-                        factor = where(taking == 1, factors[0], where(so_far == 1, factors[1], share))
-                        store(products, below + point, load(products, above + point) * factor)
-                    store(products, below + points, load(products, above + points) * share)
-            for index in range(ends[tree] - 1, start - 1, -1):
-                split = splits[index]
-                node = nodes[split]
-                edge = node.child
-                above, below = (split - root) * width, (edge - root) * width
-                staying = load(taken, edge - root) == 1
-                so_far = load(taken, edge - root) + load(taken, edge - root + 1)
-                credit = so_far * 0
-                for point in range(points):
-                    default, other = load(products, below + point), load(products, below + width + point)
-                    store(products, above + point, default + other)
-                    credit = credit + (
-                        default
-                        * where(staying, constants[edge, point, _CREDIT_TAKEN], constants[edge, point, _CREDIT_MISSED])
-                        + other
-                        * where(
-                            staying,
-                            constants[edge + 1, point, _CREDIT_MISSED],
-                            constants[edge + 1, point, _CREDIT_TAKEN],
-                        )
-                    )
-                store(products, above + points, load(products, below + points) + load(products, below + width + points))
-                slot = k * features + node.feature
-                store(credits, slot, load(credits, slot) + credit * so_far)
-            start = ends[tree]
-            store(bases, k, load(bases, k) + load(products, points))
+        for tree in range(len(trees.classes)):
+            root, k, start, end = roots[tree], trees.classes[tree], starts[tree], starts[tree + 1]
+            for row in range(points + _EXTRA):
+                store(work, row, item(edges, root).scale)
+            for index in range(start, end):
+                split = item(splits, index)
+                node = item(nodes, split)
+                if item(needs, node.feature) & ~anywhere:
+                    _pass(work, points, split - root, node.child - root, item(edges, node.child).scale)
+                else:
+                    departing = departs(node, columns, sets, len(rows))
+                    _descend(nodes, edges, constants, root, split, departing, is_open, work)
+            for index in range(end - 1, start - 1, -1):
+                split = item(splits, index)
+                node = item(nodes, split)
+                if item(needs, node.feature) & ~anywhere:
+                    _pass(work, points, node.child - root, split - root, np.float32(1))
+                else:
+                    slot = k * features + node.feature
+                    store(credits, slot, load(credits, slot) + _ascend(constants, root, split, node.child, work))
+            store(bases, k, load(bases, k) + load(work, points + _EXPECTED))
         for lane in range(len(rows)):
             row = rows[lane]
             for k in range(len(bases)):
                 base[row, k] += bases[k, lane]
                 for feature in range(features):
-                    evidence[row, k, feature] = credits[k * features + feature, lane]
+                    evidence[row, k, feature] = credits[np.uintp(k * features + feature), lane]
+
+
+@inlined
+def _pass(work: Floats, points: int, source: int, target: int, scale: float) -> None:
+    """Hand products through a split that every lane hides: a short cut with the same result as the two steps below."""
+    width = points + _EXTRA
+    for row in range(points + _EXPECTED + 1):
+        store(work, target * width + row, load(work, source * width + row) * scale)
+
+
+@inlined
+def _descend(
+    nodes: Nodes, edges: Nodes, constants: Nodes, root: int, split: int, departing: Any, is_open: Floats, work: Floats
+) -> None:
+    """Extend a split's products to its children. Every condition is a vector of ones and zeros."""
+    points = constants.shape[1]
+    node, width = item(nodes, split), points + _EXTRA
+    earlier, seen = item(edges, node.child).earlier, load(is_open, node.feature)
+    so_far = seen if earlier == _FIRST else load(work, (earlier - root) * width + points + _TAKEN)
+    leaving = where(departing, so_far, 0)
+    staying, lost = so_far - leaving, 1 - so_far
+    above = (split - root) * width
+    default, other = node.child, node.child + 1
+    first, second = (default - root) * width, (other - root) * width
+    default_share = (seen * item(nodes, default).share + (1 - seen)) * item(edges, default).scale
+    other_share = seen * item(nodes, other).share * item(edges, other).scale
+    store(work, first + points + _TAKEN, staying)
+    store(work, second + points + _TAKEN, leaving)
+    expected = load(work, above + points + _EXPECTED)
+    store(work, first + points + _EXPECTED, expected * default_share)
+    store(work, second + points + _EXPECTED, expected * other_share)
+    default_lost, other_lost = lost * default_share, lost * other_share
+    for point in range(points):
+        product = load(work, above + point)
+        at = item(constants, default * points + point)
+        store(work, first + point, product * (staying * at.factor_taken + (leaving * at.factor_missed + default_lost)))
+        at = item(constants, other * points + point)
+        store(work, second + point, product * (leaving * at.factor_taken + (staying * at.factor_missed + other_lost)))
+
+
+@inlined
+def _ascend(constants: Nodes, root: int, split: int, child: int, work: Floats) -> Any:
+    """Replace a split's products with the sums of its children's, and return the credit that its feature earns."""
+    points = constants.shape[1]
+    width = points + _EXTRA
+    above, first = (split - root) * width, (child - root) * width
+    second = first + width
+    if_staying = if_leaving = zeros()
+    for point in range(points):
+        default, other = load(work, first + point), load(work, second + point)
+        at_default, at_other = item(constants, child * points + point), item(constants, (child + 1) * points + point)
+        store(work, above + point, default + other)
+        if_staying = default * at_default.credit_taken + (other * at_other.credit_missed + if_staying)
+        if_leaving = default * at_default.credit_missed + (other * at_other.credit_taken + if_leaving)
+    expected = points + _EXPECTED
+    store(work, above + expected, load(work, first + expected) + load(work, second + expected))
+    return load(work, first + points + _TAKEN) * if_staying + load(work, second + points + _TAKEN) * if_leaving

@@ -8,7 +8,20 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.traversal import LEAF, NODE, NUMERIC, SET_BYTES, Floats, Masks, Nodes, Numbers, Sets, add_margins
+from policies.traversal import (
+    LEAF,
+    NODE,
+    NUMERIC,
+    SET_BYTES,
+    Floats,
+    Masks,
+    Nodes,
+    Numbers,
+    Sets,
+    Trees,
+    add_margins,
+    find_gates,
+)
 from records import limits
 from records.errors import NextlookError
 from records.profile import INITIAL
@@ -31,7 +44,7 @@ class Forest:
     tree_classes: Numbers
     """(trees,) the class to which each tree adds."""
     sets: Sets
-    """(sets, SET_BYTES) the category codes of categorical splits, as bits."""
+    """(sets, SET_BYTES) which codes leave the default branch of a categorical split."""
     intercepts: Floats
     """(classes,)"""
     feature_groups: Numbers
@@ -59,9 +72,18 @@ class Forest:
         return group_bits(self.feature_groups)
 
     @cached_property
-    def splits(self) -> NDArray[np.intp]:
+    def splits(self) -> Numbers:
         """The nodes that are no leaves."""
-        return np.flatnonzero(self.nodes["feature"] != LEAF)
+        return np.flatnonzero(self.nodes["feature"] != LEAF).astype(np.int32)
+
+    @cached_property
+    def trees(self) -> Trees:
+        first_splits = np.searchsorted(self.splits, self.roots).astype(np.int32)
+        gates = find_gates(self.nodes, self.needs)[self.splits]
+        largest = int(np.diff(self.roots).max(initial=1))
+        return Trees(
+            self.nodes, self.roots, self.tree_classes, self.sets, self.needs, self.splits, first_splits, gates, largest
+        )
 
     @cached_property
     def depth(self) -> int:
@@ -81,7 +103,7 @@ class Forest:
         """(rows, classes)"""
         x, opened = self.checked(x, opened)
         margins = np.tile(self.intercepts, (len(x), 1))
-        add_margins(self.nodes, self.roots, self.tree_classes, self.sets, self.needs, x, opened, margins)
+        add_margins(self.trees, x, opened, by_plan(opened), margins)
         return margins
 
     def probabilities(self, x: Floats, opened: Masks) -> Floats:
@@ -121,6 +143,7 @@ class Forest:
             (self.tree_classes, 0, self.classes),
             (nodes["feature"], LEAF, len(groups)),
             (nodes["categories"], NUMERIC, len(self.sets)),
+            (self.sets[:, -1], 0, 1),
         ]
         if any(((values < low) | (values >= high)).any() for values, low, high in ranges):
             return "an index is out of range"
@@ -154,6 +177,11 @@ def group_bits(feature_groups: Numbers | tuple[int, ...]) -> Masks:
 def visible(needs: Masks, opened: Masks) -> NDArray[np.bool_]:
     """(rows, features) whether each feature is open."""
     return np.equal(needs & ~opened[:, None], 0)
+
+
+def by_plan(opened: Masks) -> NDArray[np.intp]:
+    """An order of the rows in which those with one plan share blocks, which then skip all that the plan hides."""
+    return np.argsort(opened)
 
 
 def softmax(margins: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """Vectors with one lane for each row of a block, for use in compiled code.
 
 Loops over a few rows leave it to the compiler whether to vectorise, and it rounds the rows of a remainder differently.
-These types always compile to the processor's vector instructions, and treat every lane alike. They support `+`, `*`,
-`<=`, `==` and `&`, with a plain number standing for that number in every lane.
+These types always compile to the processor's vector instructions, and treat every lane alike. They support `+`, `-`,
+`*`, `<=` and `&`, with a plain number standing for that number in every lane.
 """
 
 import operator
@@ -13,11 +13,12 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.arrayobj import load_item
 from numpy.typing import NDArray
 
-from policies.compiling import compiled
+from policies.compiling import compiled, inlined
 
-LANES = 32
+LANES = 16
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _FLAGS = ir.VectorType(ir.IntType(1), LANES)
@@ -73,12 +74,28 @@ def store(typing: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
+def zeros(typing: Any) -> Any:
+    return floats(), lambda context, builder, signature, values: _FLOATS(None)
+
+
+@intrinsic
 def where(typing: Any, condition: Any, yes: Any, no: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         choices = _spread(context, builder, values[1], yes), _spread(context, builder, values[2], no)
         return builder.select(values[0], *choices)
 
     return floats(flags, yes, no), emit
+
+
+@intrinsic
+def item(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index]` in a contiguous array taken as flat, without the steps that allow for an index below zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        return load_item(context, builder, array, builder.gep(data, [values[1]]))
+
+    return array.dtype(array, types.intp), emit
 
 
 def _define(symbol: Callable[..., Any], result: Vector, instruction: Callable[[Any, Any, Any], Any]) -> None:
@@ -94,10 +111,10 @@ def _define(symbol: Callable[..., Any], result: Vector, instruction: Callable[[A
         return instruction(builder, *operands)
 
 
-_define(operator.add, floats, lambda builder, left, right: builder.fadd(left, right))
-_define(operator.mul, floats, lambda builder, left, right: builder.fmul(left, right))
+_define(operator.add, floats, lambda builder, left, right: builder.fadd(left, right, flags=["contract"]))
+_define(operator.sub, floats, lambda builder, left, right: builder.fsub(left, right))
+_define(operator.mul, floats, lambda builder, left, right: builder.fmul(left, right, flags=["contract"]))
 _define(operator.le, flags, lambda builder, left, right: builder.fcmp_ordered("<=", left, right))
-_define(operator.eq, flags, lambda builder, left, right: builder.fcmp_ordered("==", left, right))
 _define(operator.and_, flags, lambda builder, left, right: builder.and_(left, right))
 
 
@@ -109,7 +126,7 @@ def scratch(rows: int) -> NDArray[np.float32]:
     return memory[start : start + rows * LANES].reshape(rows, LANES)
 
 
-@compiled
+@inlined
 def clear(array: NDArray[np.float32]) -> None:
     for row in range(len(array)):
         store(array, row, 0)

@@ -7,7 +7,7 @@ much as computing it. Blanks in a template are control characters, which JSON te
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.compiling import compiled
+from policies.compiling import compiled, inlined
 
 SHARE, MARGIN, VALUES, EVIDENCE = range(4)
 """Blanks for the row's next probability, its next base, its open values, and the next class's evidence for them."""
@@ -72,13 +72,13 @@ def fill_templates(
     return ends
 
 
-@compiled
+@inlined
 def _put(text: Bytes, at: int, byte: int) -> int:
     text[np.uintp(at)] = byte
     return at + 1
 
 
-@compiled
+@inlined
 def _put_number(text: Bytes, at: int, number: float, places: int) -> int:
     """Rounded to this many places, with no zeros at the end but the first after the point."""
     ten = np.uint64(10)
@@ -103,7 +103,7 @@ def _put_number(text: Bytes, at: int, number: float, places: int) -> int:
     return end
 
 
-@compiled
+@inlined
 def _copy_item(text: Bytes, at: int, values: Bytes, cursor: int) -> tuple[int, int]:
     """Copy up to the next comma outside a string. A whole number loses its `.0`."""
     quoted = False

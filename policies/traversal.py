@@ -1,13 +1,13 @@
 """Takes blocks of rows through trees. Every split is tested for all rows at once, so no branch depends on a row."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from features.encoding import CODES
 from policies.compiling import compiled, inlined
-from policies.lanes import LANES, clear, load, scratch, store, where
+from policies.lanes import LANES, clear, item, load, scratch, store, where
 
 NODE = np.dtype(
     [
@@ -21,7 +21,8 @@ NODE = np.dtype(
     ]
 )
 LEAF = NUMERIC = -1
-SET_BYTES = CODES // 8
+SET_BYTES = CODES + 1
+"""A byte for each code, and a last one for missing values, which is 0."""
 
 Nodes = NDArray[Any]
 Floats = NDArray[np.float32]
@@ -30,47 +31,72 @@ Numbers = NDArray[np.int32]
 Sets = NDArray[np.uint8]
 
 
-@compiled
-def reachable(nodes: Nodes, roots: Numbers, needs: Masks, opened: int) -> tuple[Numbers, Numbers]:
-    """The splits that a row can reach with these groups open, parents first, and where each tree's splits end."""
-    splits = np.empty(len(nodes) // 2 + 2, dtype=np.int32)
-    ends = np.empty(len(roots) - 1, dtype=np.int32)
-    visited = found = 0
-    for tree in range(len(ends)):
-        splits[found] = roots[tree]
-        found += nodes[roots[tree]].feature != LEAF
-        while visited < found:
-            node = nodes[splits[visited]]
-            visited += 1
-            splits[found] = node.child
-            found += nodes[node.child].feature != LEAF
-            splits[found] = node.child + 1
-            found += (nodes[node.child + 1].feature != LEAF) & (needs[node.feature] & ~opened == 0)
-        ends[tree] = found
-    return splits, ends
+class Trees(NamedTuple):
+    """A forest as the kernels take it."""
+
+    nodes: Nodes
+    roots: Numbers
+    classes: Numbers
+    sets: Sets
+    needs: Masks
+    splits: Numbers
+    """The nodes that are no leaves, parents first."""
+    first_splits: Numbers
+    """(trees + 1,) where each tree's start among `splits`."""
+    gates: Masks
+    """For each of `splits`, the groups that must be open to reach it."""
+    largest: int
+    """The most nodes in one tree."""
 
 
 @compiled
-def fill(columns: Floats, x: Floats, opened: Masks, needs: Masks, rows: NDArray[np.intp]) -> None:
-    """Put these rows of `x` in the lanes of `columns` (features + 1, LANES), with hidden values missing."""
+def find_gates(nodes: Nodes, needs: Masks) -> Masks:
+    """For each node, the groups that must be open for a row to come to it."""
+    gates = np.zeros(len(nodes), dtype=np.int64)
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.feature != LEAF:
+            gates[node.child] = gates[index]
+            gates[node.child + 1] = gates[index] | needs[node.feature]
+    return gates
+
+
+@inlined
+def select_splits(trees: Trees, opened: int, splits: Numbers, starts: Numbers) -> None:
+    """List in `splits` those that a row can reach with these groups open, and in `starts` where each tree's begin."""
+    found = 0
+    for tree in range(len(trees.classes)):
+        starts[tree] = found
+        for index in range(trees.first_splits[tree], trees.first_splits[tree + 1]):
+            splits[np.uintp(found)] = item(trees.splits, index)
+            found += item(trees.gates, index) & ~opened == 0
+    starts[-1] = found
+
+
+@inlined
+def fill(columns: Floats, is_open: Floats, x: Floats, opened: Masks, needs: Masks, rows: NDArray[np.intp]) -> int:
+    """Put these rows of `x` in the lanes of `columns`, hidden values as missing. Returns the groups open in any."""
+    anywhere = 0
     for lane in range(len(rows)):
         row = rows[lane]
-        hidden = ~opened[row]
+        anywhere |= opened[row]
         for feature in range(len(needs)):
-            columns[feature, lane] = np.float32(np.nan) if needs[feature] & hidden else x[row, feature]
+            seen = needs[feature] & ~opened[row] == 0
+            is_open[feature, lane] = seen
+            columns[feature, lane] = x[row, feature] if seen else np.float32(np.nan)
+    return anywhere
 
 
 @inlined
 def departs(node: Any, columns: Floats, sets: Sets, lanes: int) -> Any:
-    """Which lanes leave the default branch of this split. The last row of `columns` is working space."""
+    """Which lanes leave the default branch of this split. `columns` has a row to work in after its features."""
     column, low, high = np.intp(node.feature), node.low, node.high
     if node.categories != NUMERIC:
-        spare = len(columns) - 1
+        spare, members = len(columns) - 1, sets[node.categories]
+        values = load(columns, column)
+        store(columns, spare, where((np.float32(0) <= values) & (values <= CODES - 1), values, CODES))
         for lane in range(lanes):
-            value = columns[column, lane]
-            known = (value >= 0) & (value < CODES)
-            code = np.uint32(value if known else np.float32(0))
-            columns[spare, lane] = (sets[np.uint32(node.categories), code >> 3] >> (code & 7)) & known
+            columns[spare, lane] = item(members, np.int32(columns[spare, lane]))
         column, low, high = spare, np.float32(1), np.float32(1)
     values = load(columns, column)
     return (low <= values) & (values <= high)
@@ -78,84 +104,81 @@ def departs(node: Any, columns: Floats, sets: Sets, lanes: int) -> Any:
 
 @compiled
 def add_margins(
-    nodes: Nodes,
-    roots: Numbers,
-    tree_classes: Numbers,
-    sets: Sets,
-    needs: Masks,
+    trees: Trees,
     x: Floats,
     opened: Masks,
+    order: NDArray[np.intp],
     margins: Floats,
 ) -> None:
-    """Add every tree's value to `margins` (rows, classes). Values rise from the leaves, each split choosing one."""
-    anywhere = 0
-    for mask in opened:
-        anywhere |= mask
-    splits, ends = reachable(nodes, roots, needs, anywhere)
-    columns, sums, values = scratch(len(needs) + 1), scratch(margins.shape[1]), scratch(largest_tree(roots))
-    order = np.arange(len(x))
+    """Add every tree's value to `margins` (rows, classes), taking the rows in this order."""
+    nodes, roots, sets, needs = trees.nodes, trees.roots, trees.sets, trees.needs
+    columns, is_open = scratch(len(needs) + 1), scratch(len(needs))
+    sums, values = scratch(margins.shape[1]), scratch(trees.largest)
+    splits, starts, selected = np.empty_like(trees.splits), np.empty_like(roots), -1
     for first in range(0, len(x), LANES):
         rows = order[first : first + LANES]
-        fill(columns, x, opened, needs, rows)
+        anywhere = fill(columns, is_open, x, opened, needs, rows)
+        if anywhere != selected or not first:
+            selected = anywhere
+            select_splits(trees, selected, splits, starts)
         clear(sums)
-        start = 0
-        for tree in range(len(ends)):
-            root = roots[tree]
-            store(values, 0, nodes[root].value)
-            for index in range(start, ends[tree]):
-                child = np.uint32(nodes[np.uint32(splits[np.uint32(index)])].child)
-                store(values, child - root, nodes[child].value)
-                store(values, child - root + 1, nodes[child + np.uint32(1)].value)
-            for index in range(ends[tree] - 1, start - 1, -1):
-                split = np.uint32(splits[np.uint32(index)])
-                child = nodes[split].child - root
-                departing = departs(nodes[split], columns, sets, len(rows))
-                store(values, split - root, where(departing, load(values, child + 1), load(values, child)))
-            start = ends[tree]
-            store(sums, tree_classes[tree], load(sums, tree_classes[tree]) + load(values, 0))
+        for tree in range(len(trees.classes)):
+            value = _value(nodes, roots[tree], splits, starts[tree], starts[tree + 1], columns, sets, len(rows), values)
+            store(sums, trees.classes[tree], load(sums, trees.classes[tree]) + value)
         for lane in range(len(rows)):
             for k in range(len(sums)):
-                margins[first + lane, k] += sums[k, lane]
+                margins[rows[lane], k] += sums[k, lane]
+
+
+@inlined
+def _value(
+    nodes: Nodes,
+    root: int,
+    splits: Numbers,
+    start: int,
+    end: int,
+    columns: Floats,
+    sets: Sets,
+    lanes: int,
+    values: Floats,
+) -> Any:
+    """One tree's value in each lane. Values rise from the leaves, each split choosing one of its children's."""
+    store(values, 0, item(nodes, root).value)
+    for index in range(start, end):
+        child = item(nodes, item(splits, index)).child
+        store(values, child - root, item(nodes, child).value)
+        store(values, child - root + 1, item(nodes, child + 1).value)
+    for index in range(end - 1, start - 1, -1):
+        split = item(splits, index)
+        node = item(nodes, split)
+        departing, child = departs(node, columns, sets, lanes), node.child - root
+        store(values, split - root, where(departing, load(values, child + 1), load(values, child)))
+    return load(values, 0)
 
 
 @compiled
-def largest_tree(roots: Numbers) -> int:
-    size = 1
-    for tree in range(len(roots) - 1):
-        size = max(size, roots[tree + 1] - roots[tree])
-    return size
-
-
-@compiled
-def count_rows(
-    nodes: Nodes, roots: Numbers, sets: Sets, needs: Masks, x: Floats, opened: Masks, weights: Floats
-) -> NDArray[np.float64]:
+def count_rows(trees: Trees, x: Floats, opened: Masks, weights: Floats) -> NDArray[np.float64]:
     """For each node, the weight of the rows that come to it while its parent's feature is open."""
-    splits, ends = reachable(nodes, roots, needs, -1)
-    columns, weighed, arrived = scratch(len(needs) + 1), scratch(len(needs) + 1), scratch(largest_tree(roots))
-    counts = scratch(len(nodes))
+    nodes, roots, sets, needs = trees.nodes, trees.roots, trees.sets, trees.needs
+    columns, is_open, arrived = scratch(len(needs) + 1), scratch(len(needs)), scratch(trees.largest)
+    counts, block = scratch(len(nodes)), scratch(1)
     order = np.arange(len(x))
     for first in range(0, len(x), LANES):
         rows = order[first : first + LANES]
-        fill(columns, x, opened, needs, rows)
-        for feature in range(len(needs)):
-            store(weighed, feature, 0)
-            for lane in range(len(rows)):
-                weighed[feature, lane] = 0 if needs[feature] & ~opened[rows[lane]] else weights[rows[lane]]
-        start = 0
-        for tree in range(len(ends)):
+        fill(columns, is_open, x, opened, needs, rows)
+        clear(block)
+        for lane in range(len(rows)):
+            block[0, lane] = weights[rows[lane]]
+        for tree in range(len(roots) - 1):
             root = roots[tree]
-            store(arrived, 0, 1)
-            for index in range(start, ends[tree]):
-                node = nodes[splits[index]]
-                departing, here = departs(node, columns, sets, len(rows)), load(arrived, splits[index] - root)
-                store(arrived, node.child - root, where(departing, 0, here))
-                store(arrived, node.child - root + 1, where(departing, here, 0))
-                for child in range(node.child, node.child + 2):
-                    store(
-                        counts, child, load(counts, child) + load(arrived, child - root) * load(weighed, node.feature)
-                    )
-            start = ends[tree]
+            store(arrived, 0, load(block, 0))
+            for index in range(trees.first_splits[tree], trees.first_splits[tree + 1]):
+                split = item(trees.splits, index)
+                node, here = item(nodes, split), load(arrived, split - root)
+                leaving = where(departs(node, columns, sets, len(rows)), here, 0)
+                for child, weight in ((node.child + 0, here - leaving), (node.child + 1, leaving)):
+                    store(arrived, child - root, weight)
+                    store(counts, child, load(counts, child) + weight * load(is_open, node.feature))
     totals = np.zeros(len(nodes))
     for index in range(len(nodes)):
         for lane in range(LANES):

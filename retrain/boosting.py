@@ -1,19 +1,22 @@
 """Grows trees with XGBoost or LightGBM. Each library is imported only when a profile asks for it."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from policies.forest import Forest
-from policies.traversal import Floats
 from records.profile import Profile
 from retrain.conversion import from_lightgbm, from_xgboost
+from retrain.examples import MASKED_WEIGHT, Examples
+
+LARGEST_STEP = 3.0
+"""Without a bound, the first trees of a rare class overshoot by the inverse of its share."""
 
 
 @dataclass(frozen=True, slots=True)
 class Shape:
-    """How many trees to grow for each class, and how far."""
+    """How many trees to grow for each class, and how far. docs/evidence.md shows what the choice costs and gains."""
 
     rounds: int
     depth: int
@@ -25,37 +28,52 @@ class Shape:
     columns: float
     """The share of the features that each split may choose from."""
 
+    @classmethod
+    def fitting(cls, examples: Examples) -> Self:
+        """Little data gets gentle, varied trees that may split off a single row. Much data gets pruned ones."""
+        size = np.log10(examples.weights.sum() / (1 + MASKED_WEIGHT))
 
-def boost(
-    profile: Profile, x: Floats, labels: NDArray[np.intp], weights: Floats, shape: Shape, seed: int, device: str
-) -> Forest:
-    """A forest for `labels`, in which every class from 0 to the highest occurs."""
-    classes = int(labels.max()) + 1
+        def between(little: float, much: float) -> float:
+            return float(np.interp(size, (2.5, 4.5), (little, much)))
+
+        return cls(round(between(30, 70)), 6, between(0.2, 0.4), between(0, 0.8), between(0.05, 0.3), between(0.4, 1))
+
+
+def boost(profile: Profile, examples: Examples, seed: int, device: str) -> Forest:
+    """A forest for examples among which every class from 0 to the highest occurs."""
     categorical = [feature.type == "category" for feature in profile.features.values()]
-    if profile.library == "xgboost":
-        import xgboost
+    shape = Shape.fitting(examples)
+    if profile.library == "lightgbm":
+        return from_lightgbm(_lightgbm(examples, categorical, shape, seed), profile.feature_groups)
+    return from_xgboost(_xgboost(examples, categorical, shape, seed, device), profile.feature_groups)
 
-        settings = {
-            **(
-                {"objective": "multi:softprob", "num_class": classes}
-                if classes > 2
-                else {"objective": "binary:logistic"}
-            ),
-            "max_depth": shape.depth,
-            "eta": shape.rate,
-            "gamma": shape.least_gain,
-            "min_child_weight": shape.least_weight,
-            "colsample_bynode": shape.columns,
-            "max_delta_step": _LARGEST_STEP,
-            "seed": seed,
-            "device": device,
-        }
-        kinds = ["c" if flag else "q" for flag in categorical]
-        matrix = xgboost.QuantileDMatrix(x, labels, weight=weights, feature_types=kinds, enable_categorical=True)
-        return from_xgboost(xgboost.train(settings, matrix, shape.rounds), profile.feature_groups)
 
+def _xgboost(examples: Examples, categorical: list[bool], shape: Shape, seed: int, device: str) -> Any:
+    import xgboost
+
+    classes = int(examples.labels.max()) + 1
+    settings = {
+        **({"objective": "multi:softprob", "num_class": classes} if classes > 2 else {"objective": "binary:logistic"}),
+        "max_depth": shape.depth,
+        "eta": shape.rate,
+        "gamma": shape.least_gain,
+        "min_child_weight": shape.least_weight,
+        "colsample_bynode": shape.columns,
+        "max_delta_step": LARGEST_STEP,
+        "seed": seed,
+        "device": device,
+    }
+    kinds = ["c" if flag else "q" for flag in categorical]
+    matrix = xgboost.QuantileDMatrix(
+        examples.x, examples.labels, weight=examples.weights, feature_types=kinds, enable_categorical=True
+    )
+    return xgboost.train(settings, matrix, shape.rounds)
+
+
+def _lightgbm(examples: Examples, categorical: list[bool], shape: Shape, seed: int) -> Any:
     import lightgbm
 
+    classes = int(examples.labels.max()) + 1
     settings = {
         **({"objective": "multiclass", "num_class": classes} if classes > 2 else {"objective": "binary"}),
         "max_depth": shape.depth,
@@ -64,10 +82,10 @@ def boost(
         "min_gain_to_split": shape.least_gain,
         "min_sum_hessian_in_leaf": shape.least_weight,
         "feature_fraction_bynode": shape.columns,
-        "max_delta_step": _LARGEST_STEP,
+        "max_delta_step": LARGEST_STEP,
         "lambda_l2": 1,
         # The defaults of these four allow no split at all on a few dozen rows.
-        "min_data_in_leaf": 1,
+        "min_data_in_leaf": 0,
         "min_data_in_bin": 1,
         "min_data_per_group": 5,
         "cat_smooth": 5,
@@ -76,9 +94,6 @@ def boost(
         "force_col_wise": True,
         "verbosity": -1,
     }
-    rows = lightgbm.Dataset(x, labels, weight=weights, categorical_feature=np.flatnonzero(categorical).tolist())
-    return from_lightgbm(lightgbm.train(settings, rows, shape.rounds), profile.feature_groups)
-
-
-_LARGEST_STEP = 3.0
-"""Without a bound, the first trees of a rare class overshoot by the inverse of its share."""
+    categories = np.flatnonzero(categorical).tolist()
+    rows = lightgbm.Dataset(examples.x, examples.labels, weight=examples.weights, categorical_feature=categories)
+    return lightgbm.train(settings, rows, shape.rounds)

@@ -1,19 +1,28 @@
 """Fits one classifier for every subset of context, on copies of the rows with groups hidden at random."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
 
-from policies.forest import Forest, group_bits, visible
-from policies.traversal import Floats, Masks, count_rows
+from features.table import FeatureTable
+from policies.forest import Forest
+from policies.traversal import Floats, count_rows
 from records.profile import Profile
-from retrain.boosting import Shape, boost
+from retrain.boosting import boost
 from retrain.conversion import assemble
+from retrain.examples import Examples, sample_rows
+from retrain.splits import split_for_training
 
-SHARE_FLOOR = 1e-3
 ABSENT = -20.0
 """The margin of a class that has no rows."""
+SHARE_FLOOR = 1e-3
+FEWEST_CALIBRATED = 500
+"""Fewer rows leave too few to hold out: a temperature from them would add more error than it removes."""
+MOST_REFITTED = 10_000
+"""Up to this many rows, those held out for the temperature are too many to spare, and the trees are grown again."""
 
 
 def fit_classifier(
@@ -27,19 +36,63 @@ def fit_classifier(
 ) -> Forest:
     """`x` is (rows, features), and `targets` is (rows, classes): each row's share in each class."""
     random = np.random.default_rng(seed)
-    mass = targets * (1 if weights is None else weights[:, None])
-    present = np.flatnonzero(mass.sum(axis=0) > 0)
-    intercepts = np.full(targets.shape[1], ABSENT, dtype=np.float32)
+    mass = targets if weights is None else targets * weights[:, None]
+    rows, mass = sample_rows(mass, x.shape[1], random)
+    x = x[rows]
+
+    def fit(rows: NDArray[np.intp]) -> Forest:
+        return _grow(profile, Examples.masked(profile, x, mass, rows, random), targets.shape[1], seed, device)
+
+    everything = np.arange(len(x))
+    if len(x) < FEWEST_CALIBRATED:
+        return fit(everything)
+    held = split_for_training(FeatureTable(tuple(profile.features), x, {}), mass, seed).test  # type: ignore[arg-type]
+    if not len(held):
+        return fit(everything)
+    forest = fit(np.setdiff1d(everything, held))
+    scale = _inverse_temperature(forest, Examples.masked(profile, x, mass, held, random))
+    return _scaled(fit(everything) if len(x) <= MOST_REFITTED else forest, scale)
+
+
+def _grow(profile: Profile, examples: Examples, classes: int, seed: int, device: str) -> Forest:
+    present, labels = np.unique(examples.labels, return_inverse=True)
+    intercepts = np.full(classes, ABSENT, dtype=np.float32)
     if len(present) < 2:
         intercepts[present] = 0
         return assemble([], [], intercepts.tolist(), profile.feature_groups)
-    rows, labels = np.nonzero(mass[:, present])
-    weight = np.tile(mass[rows, present[labels]], 3).astype(np.float32) / 2
-    groups = len(profile.groups)
-    opened = (random.random((3 * len(rows), groups)) < random.random((3 * len(rows), 1))) @ (1 << np.arange(groups))
-    opened[: len(rows)] = (1 << groups) - 1
-    copies = np.tile(x[rows], (3, 1))
-    copies[~visible(group_bits(profile.feature_groups), opened)] = np.nan
-    forest = boost(profile, copies, np.tile(labels, 3), weight, Shape(40, 6, 0.4, 1, 0.2, 1), seed, device)
+    forest = boost(profile, replace(examples, labels=labels), seed, device)
     intercepts[present] = forest.intercepts
-    return replace(forest, intercepts=intercepts, tree_classes=present[forest.tree_classes].astype(np.int32))
+    forest = replace(forest, intercepts=intercepts, tree_classes=present[forest.tree_classes].astype(np.int32))
+    return with_open_shares(forest, examples)
+
+
+def with_open_shares(forest: Forest, examples: Examples) -> Forest:
+    """Count each split's branch shares over the copies in which its feature is open.
+
+    The library's shares include the copies that hid the feature, which would credit it merely for being open.
+    """
+    counts = count_rows(forest.trees, examples.x, examples.opened, examples.weights) + 1e-12
+    nodes = forest.nodes.copy()
+    default = nodes["child"][forest.splits]
+    shares = (counts[default] / (counts[default] + counts[default + 1])).clip(SHARE_FLOOR, 1 - SHARE_FLOOR)
+    nodes["share"][default], nodes["share"][default + 1] = shares, 1 - shares
+    return replace(forest, nodes=nodes)
+
+
+def _inverse_temperature(forest: Forest, held: Examples) -> float:
+    """The factor on margins that best predicts unseen rows. A prior keeps it near 1 where they say little."""
+    margins = forest.margins(held.x, held.opened).astype(np.float64)
+    answers = np.arange(len(margins)), held.labels
+
+    def loss(log_scale: float) -> float:
+        return float(10 * log_scale**2 - held.weights @ log_softmax(margins * np.exp(log_scale), axis=1)[answers])
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-1, 1), method="bounded").x))
+
+
+def _scaled(forest: Forest, scale: float) -> Forest:
+    """The temperature goes into the leaves, so that evidence still adds up to the margins."""
+    nodes = forest.nodes.copy()
+    nodes["value"] *= scale
+    intercepts = np.where(forest.intercepts == ABSENT, ABSENT, forest.intercepts * scale).astype(np.float32)
+    return replace(forest, nodes=nodes, intercepts=intercepts)

@@ -122,7 +122,7 @@ def _departure(split: Split, sets: dict[bytes, int]) -> tuple[float, float, int]
     if isinstance(split.test, list):
         departing = np.full(CODES, split.missing_matches)
         departing[split.test] = not split.missing_matches
-        return 0, 0, sets.setdefault(np.packbits(departing, bitorder="little").tobytes(), len(sets))
+        return 0, 0, sets.setdefault(departing.tobytes() + bytes(1), len(sets))
     if split.missing_matches:
         return split.test, np.inf, NUMERIC
     return -np.inf, float(np.nextafter(np.float32(split.test), np.float32(-np.inf))), NUMERIC

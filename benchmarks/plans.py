@@ -15,7 +15,7 @@ from rich.console import Console
 from connectors.files import read_file
 from features.events import Events
 from features.parsing import AlertParser
-from nextlook.report_view import print_report
+from nextlook.report_view import outcome_table
 from policies.planning import all_open, make_plans
 from policies.policy import FixedOrder
 from records.messages import Message
@@ -76,9 +76,11 @@ def measure(name, data, method, seed, console):
     planning = microseconds(lambda: make_plans(model.policy, forest, unseen, full), len(test))
 
     console.rule(name)
-    print_report(model.report.model_copy(update={"evaluation": evaluation}), console)
+    console.print(f"Trained on {len(train):,} rows; the finished model on the rest:")
+    console.print(outcome_table(model.report.method, evaluation))
     ours = evaluation.outcomes.all_context.accuracy
     console.print(f"All context {ours:.2%}; default XGBoost {peer:.2%}; {100 * (ours - peer):+.2f} points")
+    console.print(f"Training's own estimate: {model.report.evaluation.outcomes.all_context.accuracy:.2%}")
     console.print(f"Training: {wall:.0f} s, {cpu:.0f} CPU-seconds")
     console.print(f"A checked plan with its predictions: {planning:.1f} µs; one prediction: {predicting:.1f} µs")
 

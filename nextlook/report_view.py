@@ -4,14 +4,14 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from records.report import Evaluation, Report
+from records.report import Evaluation, Method, Report
 
 
 def print_report(report: Report, console: Console) -> None:
     def say(text: str) -> None:
         console.print(text, markup=False, highlight=False)
 
-    say(f"{report.rows:,} labelled rows in {len(report.classes)} classes, {report.classifier_rows:,} of them fitted.")
+    say(f"Trained on {report.rows:,} labelled rows in {len(report.classes)} classes.")
     if report.method != "fixed":
         say(f"The {report.method.upper()} policy imitates simulated analysts on {report.policy_rows:,} rows.")
     for note in report.notes:
@@ -19,16 +19,17 @@ def print_report(report: Report, console: Console) -> None:
     if report.evaluation is None:
         say("Too few distinct rows to hold any out, so nothing was measured.")
     else:
-        console.print(_outcomes(report, report.evaluation))
+        console.print(outcome_table(report.method, report.evaluation))
+        say(f"These figures are from a trial classifier fitted on {report.trial_rows:,} other rows.")
     if report.fixed_order:
         say(f"Best fixed order: {', '.join(report.fixed_order)}.")
 
 
-def _outcomes(report: Report, evaluation: Evaluation) -> Table:
+def outcome_table(method: Method, evaluation: Evaluation) -> Table:
     table = Table(f"On {evaluation.rows:,} held-out rows", box=box.SIMPLE_HEAD)
     for heading in ("Groups", "Accuracy", "Macro-F1", "Agrees with all"):
         table.add_column(heading, justify="right")
-    outcomes, policy = evaluation.outcomes, "Fixed" if report.method == "fixed" else report.method.upper()
+    outcomes, policy = evaluation.outcomes, "Fixed" if method == "fixed" else method.upper()
     rows = {
         "No context": outcomes.no_context,
         "Random groups": outcomes.random_groups,

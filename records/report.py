@@ -1,4 +1,4 @@
-"""What training measured, on rows that neither the classifier nor the policy has seen."""
+"""What training measured, on rows that neither the trial classifier nor the policy had seen."""
 
 from typing import Literal
 
@@ -57,7 +57,8 @@ class Evaluation(Frozen):
 class Report(Frozen):
     classes: tuple[str, ...]
     rows: int
-    classifier_rows: int
+    trial_rows: int
+    """Those fitted by the trial classifier, which `evaluation` measures. The model's own classifier fitted all."""
     policy_rows: int
     method: Method
     """How the policy was made, which is `fixed` if the method asked for could not be used."""

@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 
 from features.table import FeatureTable
 
-TEST_SHARE = 0.04
-TEST_ROWS = (400, 5000)
-"""The test part's bounds. The lower one gives way where it would be more than `MOST_TESTED`."""
-MOST_TESTED = 0.1
-FEWEST_TESTED = 20
+TEST_SHARE = 0.1
 POLICY_SHARE = 0.3
-POLICY_ROWS = 5000
+MOST_HELD_OUT = 5000
+"""Distinct rows in each of the two parts."""
+FEWEST_TESTED = 20
 COMMON = 0.005
-"""Values that make up more of the rows than this are too much to keep from the classifier."""
+"""One value that made up more of the rows than this would swamp a held-out part."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +25,15 @@ class Split:
     classifier: NDArray[np.intp]
     policy: NDArray[np.intp]
     test: NDArray[np.intp]
+    values: NDArray[np.intp]
+    """(n,) For every row, a number that it shares with its copies."""
+
+    def distinct(
+        self, rows: NDArray[np.intp], weights: NDArray[np.floating]
+    ) -> tuple[NDArray[np.intp], NDArray[np.floating]]:
+        """One of `rows` for each value among them, with the summed `weights` (n,) of its copies."""
+        _, first, value = np.unique(self.values[rows], return_index=True, return_inverse=True)
+        return rows[first], np.bincount(value, weights[rows])
 
 
 def fingerprints(table: FeatureTable, seed: int = 0) -> NDArray[np.uint64]:
@@ -45,18 +52,17 @@ def hold_out(table: FeatureTable, share: float, seed: int = 0) -> tuple[NDArray[
 
 def split_for_training(table: FeatureTable, targets: NDArray[np.floating], seed: int = 0) -> Split:
     """The classifier keeps the commonest rows and at least half of the distinct rows of every class."""
-    _, first, value, copies = np.unique(
-        fingerprints(table, seed), return_index=True, return_inverse=True, return_counts=True
-    )
+    _, value, copies = np.unique(fingerprints(table, seed), return_inverse=True, return_counts=True)
     spare = copies <= max(1, COMMON * len(table))
     labels = targets.argmax(axis=1)
     for label in np.unique(labels):
         values = np.unique(value[labels == label])
         spare[values[len(values) // 2 :]] = False
-    distinct, candidates = len(first), np.flatnonzero(spare)
-    tested = int(min(np.clip(TEST_SHARE * distinct, *TEST_ROWS), MOST_TESTED * distinct))
+    candidates = np.flatnonzero(spare)
+    tested, practised = (min(int(share * len(copies)), MOST_HELD_OUT) for share in (TEST_SHARE, POLICY_SHARE))
     tested = tested if min(tested, len(candidates)) >= FEWEST_TESTED else 0
-    part = np.zeros(distinct, dtype=np.int8)
-    part[candidates[: tested + int(min(POLICY_SHARE * distinct, POLICY_ROWS))]] = 1
+    part = np.zeros(len(copies), dtype=np.int8)
+    part[candidates[: tested + practised]] = 1
     part[candidates[:tested]] = 2
-    return Split(*(np.flatnonzero(part[value] == number) for number in range(3)))
+    classifier, policy, test = (np.flatnonzero(part[value] == number) for number in range(3))
+    return Split(classifier, policy, test, value)

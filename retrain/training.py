@@ -23,8 +23,6 @@ from retrain.progress import Progress, quietly
 from retrain.splits import split_for_training
 
 FEWEST_POLICY_ROWS = 500
-MOST_WITHHELD = 0.1
-"""If the policy took a larger share of the rows, the classifier is fitted again with them."""
 
 
 def hard_targets(profile: Profile, labels: Sequence[str]) -> tuple[NDArray[np.float32], tuple[str, ...]]:
@@ -51,7 +49,11 @@ def train_model(
     device: str = "cpu",
     progress: Progress | None = None,
 ) -> Model:
-    """`targets` (n, classes) are each row's shares in `classes`. The same arguments give the same model."""
+    """`targets` (n, classes) are each row's shares in `classes`. The same arguments give the same model.
+
+    A trial classifier is fitted without some rows, on which the policy then learns and both are measured.
+    The model's own classifier is fitted last, on every row, so holding rows out costs no accuracy.
+    """
     progress = progress or quietly
     table, labels = table.select(profile), targets.argmax(axis=1)
     if np.count_nonzero(targets.sum(axis=0)) < 2:
@@ -59,8 +61,7 @@ def train_model(
         raise NextlookError(f"training needs at least two classes in {profile.label.field[0]!r}, but {found}")
     weights = np.ones(len(table)) if weights is None else weights
     split = split_for_training(table, targets, seed)
-    learning = np.union1d(split.classifier, split.policy)
-    encoder = Encoder.fit(table.take(learning))
+    encoder = Encoder.fit(table)
     x = encoder.encode(table)
 
     def classifier_on(rows: NDArray[np.intp], stage: str) -> Forest:
@@ -69,43 +70,35 @@ def train_model(
         progress(stage, 1, 1)
         return forest
 
-    obstacle = None if method == "fixed" else _obstacle(profile, len(split.policy))
+    practice, counts = split.distinct(split.policy, weights)
+    obstacle = None if method == "fixed" else _obstacle(profile, len(practice))
     method = "fixed" if obstacle else method
-    fitted = learning if method == "fixed" else split.classifier
-    forest = classifier_on(fitted, "Fitting the classifier")
-    policy_rows = learning if method == "fixed" else split.policy
-    policy: Policy | None = None
+    fitted, ranked = split.classifier, split.policy
+    if method == "fixed":  # ranking groups is too coarse a task to need rows of its own
+        fitted = ranked = np.union1d(fitted, ranked)
+    trial = classifier_on(fitted, "Fitting a trial classifier")
+    fixed = best_fixed_order(trial, x[ranked], len(profile.groups), seed)
+    policy: Policy = fixed
     if method != "fixed":
         from retrain.policy_fitting import fit_policy  # imports torch
 
-        cases, counts = x[policy_rows], weights[policy_rows]
         policy = fit_policy(
-            profile, forest, cases, weights=counts, method=method, seed=seed, device=device, progress=progress
+            profile, trial, x[practice], weights=counts, method=method, seed=seed, device=device, progress=progress
         )
-        if len(policy_rows) > MOST_WITHHELD * len(table):
-            fitted = learning
-            forest = classifier_on(fitted, "Refitting the classifier")
-
-    progress("Measuring", 0, 1)
-    fixed = best_fixed_order(forest, x[policy_rows], len(profile.groups), seed)
-    policy = policy or fixed
     test = split.test
     report = Report(
         classes=tuple(classes),
         rows=len(table),
-        classifier_rows=len(fitted),
-        policy_rows=len(policy_rows),
+        trial_rows=len(fitted),
+        policy_rows=0 if method == "fixed" else len(practice),
         method=method,
         notes=(f"The groups are ranked in one fixed order, because {obstacle}.",) if obstacle else (),
         fixed_order=tuple(list(profile.groups)[group] for group in fixed.order),
         seed=seed,
-        evaluation=evaluate(profile, forest, policy, fixed, x[test], labels[test], classes, seed)
-        if len(test)
-        else None,
+        evaluation=evaluate(profile, trial, policy, fixed, x[test], labels[test], classes, seed) if len(test) else None,
     )
-    statistics = FeatureStatistics.fit(table, labels, classes)
-    progress("Measuring", 1, 1)
-    return Model(UNSAVED, profile, encoder, forest, policy, statistics, report)
+    forest = trial if len(fitted) == len(table) else classifier_on(np.arange(len(table)), "Fitting the classifier")
+    return Model(UNSAVED, profile, encoder, forest, policy, FeatureStatistics.fit(table, labels, classes), report)
 
 
 def _obstacle(profile: Profile, rows: int) -> str | None:
@@ -113,7 +106,7 @@ def _obstacle(profile: Profile, rows: int) -> str | None:
     if not profile.groups:
         return "the profile has no context groups"
     if rows < FEWEST_POLICY_ROWS:
-        return f"{rows:,} rows could be set aside for a policy, and learning one takes {FEWEST_POLICY_ROWS}"
+        return f"{rows:,} distinct rows could be set aside for a policy, and learning one takes {FEWEST_POLICY_ROWS}"
     if not all(map(find_spec, ("torch", "stable_baselines3", "imitation"))):
         return "learning a policy needs the `train` extra, which is not installed"
     return None

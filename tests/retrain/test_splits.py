@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,10 +22,12 @@ def test_equal_rows_stay_together_and_the_classifier_sees_every_class(seed, rows
     assert sorted(np.concatenate(parts)) == list(range(rows))
     assert sum(len(set(sizes[part])) for part in parts) == len(set(sizes))
     assert set(labels[split.classifier]) == set(labels)
+    ones, counts = split.distinct(split.policy, np.ones(rows))
+    assert dict(zip(sizes[ones], counts, strict=True)) == Counter(sizes[split.policy])
     assert len(set(sizes[split.test])) <= len(set(sizes)) / 10
 
 
-def test_a_row_that_fills_much_of_the_history_is_never_withheld():
+def test_a_row_that_fills_much_of_the_history_is_never_held_out():
     sizes = np.concatenate([np.repeat(np.arange(10), 100), np.arange(10, 1010)])
     split = split_for_training(table_of(sizes), np.eye(2)[sizes % 2])
     assert set(range(1000)) <= set(split.classifier)

@@ -7,8 +7,9 @@ from rich.console import Console
 from sklearn.metrics import f1_score
 
 from nextlook.report_view import print_report
+from policies.policy import FixedOrder
 from records.errors import NextlookError
-from retrain.evaluation import confusion, macro_f1
+from retrain.evaluation import confusion, evaluate, macro_f1
 from retrain.splits import split_for_training
 from retrain.training import hard_targets, train_model
 from tests.support.models import DEMO, demo_model, demo_rows
@@ -20,21 +21,33 @@ def printed(report):
     return console.file.getvalue()
 
 
-def test_the_report_describes_the_shipped_model_on_rows_it_never_fitted():
-    model, (table, targets, _) = demo_model(), demo_rows(1500)
-    test, evaluation = split_for_training(table, targets).test, model.report.evaluation
-    scores, labels = model.score(table.take(test)), targets[test].argmax(axis=1)
+def test_the_report_measures_rows_that_were_held_out_and_the_model_then_fits_them():
+    table, _, classes = demo_rows(1500)
+    labels = np.random.default_rng(0).integers(3, size=750)
+    twice = table.take(np.tile(np.arange(750), 2))  # labels that can only be memorised, each with a copy to leak
+    model = train_model(DEMO, twice, np.eye(3)[np.tile(labels, 2)], classes, method="fixed")
+    test = split_for_training(twice, np.eye(3)[np.tile(labels, 2)]).test
+    assert model.report.evaluation.rows == len(test) == 1500 - model.report.trial_rows
+    assert model.report.evaluation.outcomes.all_context.accuracy < 0.5
+    assert (model.probabilities(twice.take(test)).argmax(axis=1) == labels[test % 750]).mean() > 0.6
+
+
+def test_an_evaluation_matches_the_scores():
+    model, (table, targets, classes) = demo_model(), demo_rows(150, seed=1)
+    scores, labels, x = model.score(table), targets.argmax(axis=1), model.encoder.encode(table)
+    policy = FixedOrder(model.policy.order, 1)
+    evaluation = evaluate(DEMO, model.forest, policy, policy, x, labels, classes)
     answers, outcomes = scores.probabilities.argmax(axis=1), evaluation.outcomes
-    assert evaluation.rows == len(test) == 1500 - model.report.classifier_rows
     assert outcomes.all_context.accuracy == outcomes.checked.accuracy == (answers == labels).mean()
-    assert outcomes.checked.groups == np.mean([len(plan) for plan in scores.plans])
-    assert outcomes.random_groups.groups == outcomes.fixed_order.groups == outcomes.policy.groups
+    assert outcomes.checked.groups == pytest.approx(sum(evaluation.context_use.values()))
+    assert outcomes.random_groups.groups == outcomes.fixed_order.groups == outcomes.policy.groups == 1
+    assert outcomes.fixed_order == outcomes.policy != outcomes.random_groups
     assert outcomes.all_context.accuracy > outcomes.no_context.accuracy + 0.2
     assert evaluation.confusion[0][2] == ((labels == 0) & (answers == 2)).sum()
     assert sum(band.rows * band.observed for band in evaluation.calibration) == pytest.approx((answers == labels).sum())
     assert sum(band.rows * band.observed for band in evaluation.risk_calibration) == pytest.approx((labels == 0).sum())
     assert all(band.low <= band.predicted <= band.high + 1e-6 for band in evaluation.calibration)
-    assert f"{outcomes.all_context.accuracy:.1%}" in printed(model.report)
+    assert f"{model.report.evaluation.outcomes.all_context.accuracy:.1%}" in printed(model.report)
 
 
 def test_macro_f1_is_scikit_learns():
@@ -44,7 +57,7 @@ def test_macro_f1_is_scikit_learns():
 
 def test_few_rows_give_a_fixed_order_and_the_reason():
     model = train_model(DEMO, *demo_rows(40))
-    assert (model.report.method, model.report.classifier_rows, model.report.evaluation) == ("fixed", 40, None)
+    assert (model.report.method, model.report.trial_rows, model.report.evaluation) == ("fixed", 40, None)
     assert "learning one takes 500" in printed(model.report)
     assert "nothing was measured" in printed(model.report)
 

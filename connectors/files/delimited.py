@@ -24,6 +24,11 @@ WORD = re.compile(r"[^\W\d_]{2}")
 class Table:
     """Reads the lines below a header."""
 
+    columns: tuple[str, ...]
+    _width: int
+    _spare: int
+    """How many cells a row may have beyond its columns, because lines end with a delimiter."""
+
     def __init__(self, text: Text, layout: Layout, missing: Collection[str]) -> None:
         self._text = text
         self._delimiter = layout.delimiter

@@ -22,7 +22,7 @@ LINES_ABOVE = 100
 """How far down the data may begin, not counting blank lines."""
 
 JSON_START = re.compile(r'[ \t]*(\{\s*("|\}|$)|\[\s*(\{|\]|$))')
-REMARK = re.compile(r"\s*(#|//|```|sep=|$)")
+REMARK = re.compile(r"\s*(#(?![,;\t|])|//|```|sep=|$)")  # a `#` on its own is the name of a column
 SEPARATOR_LINE = re.compile(r'"?sep=([^"\w ])', re.IGNORECASE)
 NUMBER = re.compile(r"[-+]?\.?\d[\d.,]*")
 

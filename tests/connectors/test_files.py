@@ -284,6 +284,7 @@ def test_side_files_need_no_profile(save, way):
 
 def test_side_files_may_have_one_column_but_no_damage(save):
     assert list(read_table(save("host\nweb 1\n"))) == [("alerts:2", {"host": "web 1"})]
+    assert list(read_table(save("# Assets\n#,host\n1,web\n"))) == [("alerts:3", {"#": "1", "host": "web"})]
     with pytest.raises(NextlookError, match="alerts:5: has 2 cells"):
         list(read_table(save(CLEAN + "d,5\n")))
 

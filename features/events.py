@@ -8,11 +8,9 @@ import msgspec
 import numpy as np
 
 from features.table import FeatureTable, Indices
+from records.limits import FUTURE_SECONDS
 from records.messages import DeadLetter, Record
 from records.profile import Profile
-
-FUTURE_SECONDS = 300
-"""How far a source's clock may run ahead before its times count as being in the future."""
 
 
 class Event(msgspec.Struct, array_like=True, gc=False):
@@ -37,6 +35,10 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     novelty: float | None = None
     revision: int = 0
     """Above 0, it replaces an earlier form of the same event."""
+    whole: str | None = None
+    """For one record of several, the id of the event that the context joins them into."""
+    state: bytes | None = None
+    """Encrypted: what the context needs to join it with other records. It is stored, and never shown."""
     stack_key: str | None = None
     """Equal for alerts that are repeats of each other."""
     unjudged: bool = False

@@ -8,10 +8,13 @@ from pydantic import ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from records.errors import NextlookError, describe
+from records.settings.batches import BatchSettings
 from records.settings.console import ConsoleSettings, OidcSettings
 from records.settings.elasticsearch import ElasticsearchSettings
+from records.settings.email import EmailSettings
 from records.settings.kafka import KafkaSettings
 from records.settings.server import ServerSettings
+from records.settings.webhook import WebhookSettings
 
 
 class Settings(BaseSettings):
@@ -23,7 +26,10 @@ class Settings(BaseSettings):
     console: ConsoleSettings = ConsoleSettings()
     oidc: OidcSettings = OidcSettings()
     elasticsearch: ElasticsearchSettings = ElasticsearchSettings()
+    email: EmailSettings = EmailSettings()
     kafka: KafkaSettings = KafkaSettings()
+    batches: BatchSettings = BatchSettings()
+    webhook: WebhookSettings = WebhookSettings()
 
     @classmethod
     def settings_customise_sources(

@@ -19,6 +19,10 @@ class ForbiddenError(NextlookError):
     """The caller may not do this."""
 
 
+class UnconfiguredError(NextlookError):
+    """A setting is missing or wrong. The events are not at fault, so their source keeps them until it is mended."""
+
+
 def describe(error: ValidationError) -> str:
     """Pydantic's findings on one line, each behind the key that it concerns."""
     findings = []

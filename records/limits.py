@@ -15,3 +15,7 @@ FEEDBACK_AT_ONCE = 10_000  # verdicts or traces in one submission
 NOTE_CHARACTERS = 4000
 TRACE_STEPS = 500
 BATCH_ITEMS = 500
+EMAIL_RECIPIENTS = 2000  # of one email; Exchange Online allows 1,000 and Gmail 2,000
+EMAIL_ATTACHMENTS = 500
+OPEN_EMAILS = 50_000  # held in memory for records that come late
+FUTURE_SECONDS = 300  # how far a source's clock may run ahead before its times count as being in the future

@@ -1,0 +1,1 @@
+"""Email: several sources' records in, one pseudonymous email with its features out."""

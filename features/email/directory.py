@@ -1,0 +1,47 @@
+"""The optional table of employees."""
+
+from collections.abc import Iterable, Sequence
+from zoneinfo import ZoneInfo
+
+from features.email.addresses import addresses, mailbox
+from features.email.mail import Employee
+from features.fields import FieldReader
+from records.errors import UnconfiguredError
+from records.messages import Record
+from records.profile import Source
+from records.values import DateOrder, date_orders, parse_time, quote
+
+_ADDRESS = ("address", "email", "e-mail", "email_address", "mail", "user_principal_name")
+_NAME = ("name", "display_name", "full_name", "employee_name")
+_WORDS = (("role", "job_title", "title"), ("location", "office_location", "office"), ("status", "employment_status"))
+_DATES = (
+    ("hire_date", "hired", "hired_date", "start_date", "employee_hire_date"),
+    ("leaving_date", "leave_date", "end_date", "termination_date", "employee_leave_date_time"),
+)
+
+
+def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: ZoneInfo) -> dict[str, Employee]:
+    """Employees by address, from rows behind their places. A row may list several addresses."""
+    listed = list(rows)
+    fields = (_ADDRESS, _NAME, *_WORDS, *_DATES)
+    columns = FieldReader((name for names in fields for name in names), source.missing).read([row for _, row in listed])
+    if listed and not columns.has(_ADDRESS):
+        raise UnconfiguredError(f"{listed[0][0]}: the directory needs a column named address or email")
+    order = source.date_order or _date_order([text for names in _DATES for text in columns.texts(names) if text])
+    employees = {}
+    for (place, _), written, name, *rest in zip(listed, *map(columns.texts, fields), strict=True):
+        role, location, status = (word and word.casefold() for word in rest[: len(_WORDS)])
+        try:
+            hired, leaving = (parse_time(text, zone, order) if text else None for text in rest[len(_WORDS) :])
+        except ValueError as error:
+            raise UnconfiguredError(f"{place}: {error}") from None
+        if written and not addresses(written):
+            raise UnconfiguredError(f"{place}: {quote(written)} is not an address")
+        for address in addresses(written or ""):
+            employees[mailbox(address)] = Employee(name, role, location, status, hired, leaving)
+    return employees
+
+
+def _date_order(dates: Sequence[str]) -> DateOrder | None:
+    """One date that can be read in only one order settles it for all."""
+    return next((orders[0] for orders in map(date_orders, dates) if len(orders) == 1), None)

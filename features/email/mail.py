@@ -1,0 +1,81 @@
+"""The header fields that Nextlook keeps of an email. Nothing else ever leaves the parser."""
+
+import msgspec
+
+from features.email.addresses import domain_of
+from records import limits
+from records.erasure import scrub
+
+
+class Employee(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    """What the directory says of a sender. Dates are seconds since 1970."""
+
+    name: str | None = None
+    role: str | None = None
+    location: str | None = None
+    status: str | None = None
+    hired: float | None = None
+    leaving: float | None = None
+
+
+class Attachment(msgspec.Struct, array_like=True, frozen=True, gc=False):
+    name: str
+    size: float | None = None
+
+
+class Mail(msgspec.Struct, array_like=True, gc=False):
+    """One record of an email, or all its records so far. None is what no record has told."""
+
+    time: float
+    sender: str
+    recipients: dict[str, str]
+    """Each address with its header: to, cc, bcc, or nothing if the source does not say."""
+    source_id: str | None = None
+    sender_name: str | None = None
+    subject: str | None = None
+    size: float | None = None
+    attachment_count: float | None = None
+    attachments: list[Attachment] | None = None
+    lists_bcc: bool = False
+    """The source tells blind copies apart, so that finding none means that there are none."""
+    employee: Employee | None = None
+
+    def joined(self, other: "Mail") -> "Mail":
+        """This email with what another of its records adds. Joining the same record again changes nothing."""
+        recipients = dict(self.recipients)
+        for address, header in other.recipients.items():
+            if address in recipients or len(recipients) < limits.EMAIL_RECIPIENTS:
+                recipients[address] = recipients.get(address) or header
+        attachments = self.attachments if other.attachments is None else [*(self.attachments or ()), *other.attachments]
+        return Mail(
+            min(self.time, other.time),
+            self.sender,
+            recipients,
+            self.source_id or other.source_id,
+            self.sender_name or other.sender_name,
+            other.subject if self.subject is None else self.subject or other.subject or "",
+            _larger(self.size, other.size),
+            _larger(self.attachment_count, other.attachment_count),
+            attachments and list(dict.fromkeys(attachments))[: limits.EMAIL_ATTACHMENTS],
+            self.lists_bcc or other.lists_bcc,
+            self.employee or other.employee,
+        )
+
+    def without(self, person: str) -> "Mail | None":
+        """None if `person` sent it. Another's email stays, less the person's address: itself, if it has none."""
+        if self.sender == person:
+            return None
+        recipients = {nameless(address) if address == person else address: h for address, h in self.recipients.items()}
+        files = self.attachments and [Attachment(scrub(file.name, person), file.size) for file in self.attachments]
+        subject = self.subject and scrub(self.subject, person)
+        kept = msgspec.structs.replace(self, recipients=recipients, subject=subject, attachments=files)
+        return self if kept == self else kept
+
+
+def nameless(address: str) -> str:
+    """Keeps the domain, so that the email is still outbound or internal."""
+    return f"erased@{domain_of(address)}"
+
+
+def _larger(one: float | None, other: float | None) -> float | None:
+    return other if one is None or (other is not None and other > one) else one

@@ -1,0 +1,42 @@
+"""Keyed pseudonyms, and encryption for the originals behind them."""
+
+import hashlib
+import os
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+PSEUDONYM_PREFIX = "person-"
+
+_NONCE_BYTES = 12
+
+
+class Vault:
+    """Without the key, nobody can tell whose a pseudonym is, even by trying every employee's address."""
+
+    def __init__(self, key: bytes) -> None:
+        hashing, sealing = (hashlib.blake2b(key, digest_size=32, person=use).digest() for use in (b"hash", b"seal"))
+        self._hash = hashlib.blake2b(key=hashing, digest_size=16)
+        self._cipher = AESGCM(sealing)
+
+    def digest(self, content: bytes) -> bytes:
+        keyed = self._hash.copy()
+        keyed.update(content)
+        return keyed.digest()
+
+    def token(self, text: str) -> int:
+        """Stands for `text` in running state, in 63 bits."""
+        return int.from_bytes(self.digest(text.encode())[:8]) >> 1
+
+    def pseudonym(self, address: str) -> str:
+        return PSEUDONYM_PREFIX + self.digest(address.encode())[:6].hex()
+
+    def seal(self, content: bytes) -> bytes:
+        nonce = os.urandom(_NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, content, None)
+
+    def open(self, sealed: bytes) -> bytes:
+        try:
+            return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
+        except (InvalidTag, ValueError):
+            raise ValueError("it is damaged, or was encrypted with another key") from None

@@ -1,0 +1,74 @@
+"""What the words of a subject, a file name or an address give away."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import lru_cache
+
+from rapidfuzz.distance import Levenshtein
+
+_WORD = re.compile(r"[^\W\d_]+")
+_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # noqa: RUF001
+_NAME_PARTS = 6
+_SHORTEST_PART = 4
+_PART_ALONE = 0.7
+"""The similarity of an address that holds one part of the name among other letters."""
+
+
+def plain(text: str) -> str:
+    """In lower case, and without accents or invisible characters."""
+    if text.isascii():
+        return text.lower()
+    letters = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN_LETTERS)
+    return "".join(letter for letter in letters if unicodedata.category(letter) not in ("Mn", "Cf"))
+
+
+def words(text: str) -> list[str]:
+    return _WORD.findall(plain(text))
+
+
+class Terms:
+    """Finds terms as whole words, also in the plural and in names such as `Q3_PriceList.xlsx`."""
+
+    def __init__(self, terms: Iterable[str]) -> None:
+        spellings = {"[\\W_]*".join(map(re.escape, re.split(r"[\s_-]+", plain(term.strip())))) for term in terms}
+        either = "|".join(sorted(filter(None, spellings), key=lambda term: (-len(term), term))) or "(?!)"
+        self._pattern = re.compile(f"(?<![a-z])({either})(?:e?s)?(?![a-z])")
+
+    def count(self, text: str) -> int:
+        """How many different terms `text` holds."""
+        found = set(self._pattern.findall(plain(text)))
+        if (parted := _CASE_CHANGE.sub(" ", text)) != text:
+            return max(len(found), len(set(self._pattern.findall(plain(parted)))))
+        return len(found)
+
+
+@lru_cache(maxsize=8192)
+def name_parts(address: str, *names: str | None) -> tuple[tuple[str, ...], ...]:
+    """The words of each of a person's names, of which the first part of their address is one."""
+    spellings = (address.rpartition("@")[0], *(" ".join(reversed(name.split(","))) for name in names if name))
+    return tuple(dict.fromkeys(parts for text in spellings if (parts := tuple(words(text)[:_NAME_PARTS]))))
+
+
+@lru_cache(maxsize=8192)
+def name_forms(names: tuple[tuple[str, ...], ...]) -> frozenset[str]:
+    """The ways in which people turn their name into an address."""
+    forms = set()
+    for parts in names:
+        first, last = parts[0], parts[-1]
+        forms.add("".join(parts))
+        if len(parts) > 1:
+            forms.update((first + last, last + first, first[0] + last, first + last[0], last + first[0]))
+    return frozenset(forms)
+
+
+def name_similarity(names: tuple[tuple[str, ...], ...], address: str) -> float:
+    """From 0 to 1 by Levenshtein distance: how much `address` looks like another mailbox of the same person."""
+    local = "".join(words(address.rpartition("@")[0]))
+    similarity = max([Levenshtein.normalized_similarity(local, form) for form in name_forms(names)], default=0.0)
+    if similarity < _PART_ALONE:
+        whole = "".join(words(address.rpartition(".")[0]))  # a domain of one's own counts too
+        if any(len(parts[-1]) >= _SHORTEST_PART and parts[-1] in whole for parts in names):
+            return _PART_ALONE
+    return similarity

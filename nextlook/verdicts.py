@@ -8,6 +8,7 @@ from connectors.stacks import cover
 from connectors.store import Row, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
+from connectors.webhook import notify
 from nextlook.runtime import Runtime
 from policies.standing import Standing, standings
 from records import limits
@@ -60,11 +61,12 @@ def record_verdicts(
                 collection.append(verdict)
     add_verdicts(store, fresh)
     # The rest is done for repeats too, since the first delivery may have been cut short here.
-    _settle(store, list(events))
+    settled = _settle(store, list(events))
     for verdict in {verdict.event: verdict for verdict in entries}.values():
         cover(store, verdict)
         if events[verdict.event]["claimed_by"] == caller.name:
             release(store, verdict.event, caller.name)
+    _announce(runtime, [v for v in entries if v.action == "escalate" and settled[v.event].escalated])
     return entries
 
 
@@ -164,9 +166,17 @@ def _repeated(verdict: Verdict, own: Sequence[Verdict]) -> Verdict | None:
     return next((earlier for earlier in own if earlier.id == verdict.id), None)
 
 
-def _settle(store: Store, events: Sequence[str]) -> None:
+def _settle(store: Store, events: Sequence[str]) -> dict[str, Standing]:
     """Bring the events' status in line with their histories, again if a colleague's verdict came in meanwhile."""
     written: dict[str, Standing] = {}
     while (current := standings(v for each in histories(store, events).values() for v in each)) != written:
         store.update(EVENTS, [{"id": s.event, "status": s.status, "verdict": s.label} for s in current.values()])
         written = current
+    return written
+
+
+def _announce(runtime: Runtime, escalations: Sequence[Verdict]) -> None:
+    if escalations:
+        page = f"event/{escalations[0].event}" if len(escalations) == 1 else "escalated"
+        link = f"{runtime.settings.server.console_url}/#/{page}"
+        notify(runtime.store, runtime.settings.webhook, "escalation", escalations[0].id, link, len(escalations))

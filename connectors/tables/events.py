@@ -18,6 +18,7 @@ EVENTS = Table(
         "stack": Kind.KEYWORD,  # the id of the stack's first event
         "head": Kind.FLAG,  # it is that first event, and stands for the stack in the queue
         "stack_key": Kind.KEYWORD,  # equal for alerts that are repeats of each other
+        "run": Kind.KEYWORD,  # the unbroken series of repeats that it came in
         "stacked": Kind.TIME,  # when it could first be seen in a stack
         "covered": Kind.FLAG,  # its status and verdict are its head's
         "reserved": Kind.KEYWORD,  # why it keeps a place in the queue: severity or unjudged
@@ -46,6 +47,7 @@ EVENTS = Table(
         ("entities", "time"),
         ("status", "head", "priority", "received", "profile"),
         ("profile", "status", "head", "uncertainty"),
+        ("profile", "status", "head", "draw"),
         ("reserved", "status", "head", "severity", "received"),
     ],
     ecs={

@@ -8,7 +8,7 @@ _KEYS = {"event": Kind.KEYWORD, "profile": Kind.KEYWORD, "analyst": Kind.KEYWORD
 VERDICTS = Table(
     "verdicts",
     _KEYS | dict.fromkeys(("action", "label", "slot"), Kind.KEYWORD) | {"ground_truth": Kind.FLAG, "record": Kind.JSON},
-    indexes=[("event",), ("profile", "recorded")],
+    indexes=[("event",), ("profile", "recorded"), ("profile", "analyst", "slot"), ("profile", "label")],
     ecs=_ECS,
 )
 
@@ -22,4 +22,12 @@ TRACES = Table(
 BATCHES = Table(  # by profile and analyst: the latest alone, since verdicts record what came of the others
     "batches",
     {"profile": Kind.KEYWORD, "analyst": Kind.KEYWORD, "expires": Kind.TIME, "record": Kind.JSON},
+)
+
+BATCH_RUNS = Table("batch_runs", {"due": Kind.TIME})  # by schedule: the last time that has been dealt with
+
+NOTICES = Table(  # webhook calls, kept for a while after they are made so that a repeated cause makes no second call
+    "notices",
+    {"occasion": Kind.KEYWORD, "created": Kind.TIME, "due": Kind.TIME, "attempts": Kind.INTEGER, "body": Kind.DOCUMENT},
+    indexes=[("due",)],
 )

@@ -18,3 +18,13 @@ def _trained_home(tmp_path_factory):
 def trained(_trained_home, tmp_path):
     """A home of the test's own, in which `unsw` has a live model."""
     return Home(shutil.copytree(_trained_home.path, tmp_path / "trained"))
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """The API in the test's own process, for verdicts and batches."""
+    from tests.support.labelling import Desk
+
+    desk = Desk(tmp_path)
+    with desk.runtime:
+        yield desk

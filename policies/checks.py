@@ -1,0 +1,56 @@
+"""The items of a batch that measure the analyst: cases that investigators have settled, and second opinions."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import chain, zip_longest
+from random import Random
+
+from policies.mixes import places
+from policies.standing import Standing
+from records.batches import KNOWN, OVERLAP, Item
+
+SCREENING_CASES = 10
+"""Known cases that a new analyst answers before their batches become ordinary ones."""
+
+_ORDINARY = {KNOWN: 1, OVERLAP: 1, "": 18}
+_SCREENING = {KNOWN: 10, OVERLAP: 1, "": 9}
+
+
+def choose_checks(
+    events: Iterable[Standing], benign: Collection[str], answered: int, size: int, random: Random
+) -> dict[str, str]:
+    """Slots by event, for a batch of `size`.
+
+    `events` are ones that the analyst has never judged, and `answered` counts the known cases that they have.
+    """
+    events = [event for event in events if event.status == "judged"]
+    counts = places(_SCREENING if answered < SCREENING_CASES else _ORDINARY, size, random.random())
+    if answered < SCREENING_CASES:
+        counts[KNOWN] = min(counts[KNOWN], SCREENING_CASES - answered)
+    candidates = {
+        KNOWN: [event for event in events if event.truth],
+        OVERLAP: [event for event in events if not event.truth and len(event.opinions) == 1],
+    }
+    chosen = [
+        (e.event, slot) for slot in candidates for e in _balanced(candidates[slot], benign, random)[: counts[slot]]
+    ]
+    return dict(chosen[: max(size - 1, 0)])  # at least one place is left for an ordinary item to hide behind
+
+
+def disguised(checks: dict[str, str], others: Sequence[Item], risk: Callable[[str], float]) -> list[Item]:
+    """Each check borrows the reason of the ordinary item that is nearest to it in risk, and so fits its own scores."""
+    borrowed = Counter[str]()
+    items = []
+    for event, slot in checks.items():
+        like = min(others, key=lambda other: (borrowed[other.event], abs(risk(other.event) - risk(event))))
+        borrowed[like.event] += 1
+        items.append(Item(event=event, slot=slot, shown_as=like.shown_as))
+    return items
+
+
+def _balanced(events: list[Standing], benign: Collection[str], random: Random) -> list[Standing]:
+    """Benign and other events in turn. Among benign ones alone, someone who never looks would be always right."""
+    random.shuffle(events)
+    sides = [[event for event in events if (event.label in benign) == side] for side in (True, False)]
+    random.shuffle(sides)
+    return [event for event in chain.from_iterable(zip_longest(*sides)) if event]

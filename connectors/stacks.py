@@ -11,17 +11,18 @@ from itertools import islice
 from typing import TypeVar
 
 from connectors.queue import release
-from connectors.store import Between, Not, OneOf, Row, Store
+from connectors.store import Between, OneOf, Row, Store, Where
 from connectors.tables.events import EVENTS
-from connectors.tables.stacks import LATEST_STACKS
+from connectors.tables.stacks import CUT_RUNS, SHARED_RUNS
 from records.base import now_ms
 from records.errors import NextlookError, NotFoundError
 from records.feedback import Verdict
+from records.runs import LONGEST_SECONDS
 
 T = TypeVar("T")
 
 _PAGE = 1000
-_MEMBER_COLUMNS = ("stack", "stack_key", "stacked", "time", "status", "head", "covered")
+_MEMBER_COLUMNS = ("stack", "run", "stacked", "time", "status", "head", "covered")
 _REOPENED = {"status": "open", "verdict": None, "covered": False}
 _IN_FLIGHT_MS = 120_000
 
@@ -40,7 +41,7 @@ def cover(store: Store, verdict: Verdict) -> None:
     if verdict.action == "label" and verdict.rule:
         release(store, verdict.profile, verdict.rule)
     event = store.get(EVENTS, [verdict.event], [*_MEMBER_COLUMNS, "verdict"]).get(verdict.event)
-    if event is None or event["stack_key"] is None:
+    if event is None or event["run"] is None:
         return
     if not event["head"]:
         store.update(EVENTS, [{"id": event["id"], "covered": False}])
@@ -87,7 +88,7 @@ def rescue(store: Store, rows: Sequence[Row]) -> None:
         if row["status"] == "open" and not row["head"]:
             members[row["stack"]].append(row)
     for stack, head in store.get(EVENTS, list(members), ["status", "head"]).items():
-        if head["status"] != "open" or not head["head"]:
+        if not _leads(head):
             current = store.get(EVENTS, [row["id"] for row in members[stack]], _MEMBER_COLUMNS).values()
             if stranded := [row for row in current if row["status"] == "open" and row["stack"] == stack]:
                 _carry_on(store, stranded)
@@ -96,15 +97,28 @@ def rescue(store: Store, rows: Sequence[Row]) -> None:
 def mend(store: Store) -> None:
     """Bring back into the queue what a crash during a verdict, or the deletion of a head, has left out of it."""
     waiting = {"status": "open", "head": False, "stacked": Between(high=now_ms() - _IN_FLIGHT_MS)}
-    after = ""
-    while page := store.find(EVENTS, waiting | {"stack": Between(after)}, ["stack"], 10 * _PAGE, ["stack"]):
-        stacks = {row["stack"] for row in page}
-        heads = store.get(EVENTS, list(stacks), ["status", "head"])
-        for stack in stacks - {stack for stack, head in heads.items() if head["status"] == "open" and head["head"]}:
-            where = {"stack": stack, "status": "open", "head": Not(True)}
+    for stacks in _pages(_stacks_of(store, waiting)):
+        heads = store.get(EVENTS, stacks, ["status", "head"])
+        for stack in set(stacks) - {stack for stack, head in heads.items() if _leads(head)}:
+            where = {"stack": stack, "status": "open", "head": False}
             if stranded := list(store.scan(EVENTS, where, columns=_MEMBER_COLUMNS)):
                 _carry_on(store, stranded)
-        after = max(stacks) + "0"
+    for table in (CUT_RUNS, SHARED_RUNS):
+        store.delete(table, {"changed": Between(high=now_ms() - 2 * LONGEST_SECONDS * 1000)})
+
+
+def _stacks_of(store: Store, where: Where, prefix: str = "") -> Iterator[str]:
+    """Ids are hexadecimal, so an answer that is too long is asked for again by the next digit."""
+    found = store.tally(EVENTS, {**where, "stack": Between(prefix, f"{prefix}g")}, "stack", 10 * _PAGE)
+    if len(found) < 10 * _PAGE:
+        yield from found
+    else:
+        for digit in "0123456789abcdef":
+            yield from _stacks_of(store, where, prefix + digit)
+
+
+def _leads(head: Row) -> bool:
+    return head["status"] == "open" and bool(head["head"])
 
 
 def renamed(suggestion: bytes, old: str, new: str) -> bytes:
@@ -115,11 +129,11 @@ def renamed(suggestion: bytes, old: str, new: str) -> bytes:
 def _carry_on(store: Store, rows: Sequence[Row]) -> None:
     """Make these alerts a stack, which further repeats join in place of the one that they left."""
     old, new = rows[0]["stack"], _restack(store, rows)
-    store.modify(
-        LATEST_STACKS,
-        rows[0]["stack_key"],
-        lambda latest: {"stack": new} if latest and latest["stack"] == old else None,
-    )
+
+    def follow(cut: Row | None) -> Row | None:
+        return {"stack": new, "changed": now_ms()} if (cut["stack"] if cut else rows[0]["run"]) == old else None
+
+    store.modify(CUT_RUNS, rows[0]["run"], follow)
 
 
 def _restack(store: Store, rows: Sequence[Row]) -> str:

@@ -1,23 +1,37 @@
 """From a message's bytes to a record, within the stated limits."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import orjson
 
+from features.repair import repaired
 from records import limits
 from records.messages import ENVELOPE, Message, Record
 
 
-def decode(messages: Sequence[Message]) -> tuple[list[Message], list[Record], list[tuple[Message, str]]]:
+def decode(
+    messages: Sequence[Message], *, repair: bool = False
+) -> tuple[list[Message], list[Record], list[tuple[Message, str]]]:
     """The messages that hold a record, those records, and the other messages, each with its cause."""
+
+    def read(message: Message, envelope: bool) -> tuple[Message, Record]:
+        try:
+            return message, _record(message, envelope=envelope)
+        except ValueError:
+            if not repair or not isinstance(message.body, bytes) or len(message.body) > limits.EVENT_BYTES:
+                raise
+            message = replace(message, body=repaired(message.body))
+            return message, _record(message, envelope=envelope)
+
     sound, records, faulty = [], [], []
     for message in messages:
         try:
-            record = _record(message, envelope=True)
+            message, record = read(message, True)
             if ENVELOPE in record:
                 message = Message.unpack(record[ENVELOPE])
-                record = _record(message, envelope=False)
+                message, record = read(message, False)
         except ValueError as error:
             faulty.append((message, str(error)))
         else:

@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 import orjson
 
-from features.fields import FieldReader
+from features.computed import ProfileReader
 from records.profile import Profile
+from records.spelling import PLACEHOLDER
 
-_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 _TECHNIQUE = re.compile(r"\bT\d{4}(?:\.\d{3})?\b")
 _LONGEST = 4000
 
@@ -26,9 +26,9 @@ class Details:
 
 def details(profile: Profile, raw: bytes) -> Details:
     display = profile.display
-    linked = _PLACEHOLDER.findall(display.link or "")
+    linked = PLACEHOLDER.findall(display.link or "")
     names = [*(name for names in display.details.values() for name in names), *display.technique, *linked]
-    columns = FieldReader(names, profile.source.missing).read([orjson.loads(raw)])
+    columns = ProfileReader(profile, names).read([orjson.loads(raw)])
 
     def text(*names: str) -> str:
         value = columns.values(names)[0]
@@ -37,7 +37,7 @@ def details(profile: Profile, raw: bytes) -> Details:
 
     link = None
     if display.link and all(map(text, linked)):
-        link = _PLACEHOLDER.sub(lambda match: quote(text(match[1]), safe=""), display.link)
+        link = PLACEHOLDER.sub(lambda match: quote(text(match[1]), safe=""), display.link)
     return Details(
         {caption: found for caption, names in display.details.items() if (found := text(*names))},
         {

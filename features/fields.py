@@ -1,10 +1,15 @@
 """Picks named fields out of records, however the source nests or spells its keys."""
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, Final
 
+import orjson
+
+from records.base import digest
 from records.messages import Record
 from records.profile import fold
 
@@ -13,6 +18,7 @@ ABSENT: Final = object()
 
 TEXT_LENGTH = 512
 _REMEMBERED_KEYS = 50_000
+_WHOLE_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(?:[,'\u00a0\u202f]\d{3})+)(?:\.0+)?")
 
 
 @dataclass(slots=True)
@@ -46,7 +52,9 @@ class FieldReader:
         self._root = _Node()
         self._slots: dict[str, int] = {}
         self._width = 0
+        self._spellings: set[str] = set()
         for name in names:
+            self._spellings.update(name.split("."))
             node = self._root
             for part in fold(name).split("."):
                 node = node.children.setdefault(part, _Node())
@@ -90,7 +98,8 @@ class FieldReader:
 
     def _match(self, start: _Node, shape: tuple[str, ...]) -> _Layout:
         layout = _Layout([None] * self._width, [], [])
-        for key in shape:
+        # A key that is spelled as in the profile comes first, so that `_id` or a forged `ID` cannot stand in for `id`.
+        for key in sorted(shape, key=lambda key: not self._spellings.issuperset(key.split("."))):
             node: _Node | None = start
             for part in fold(key).split("."):
                 node = node and node.children.get(part)
@@ -108,6 +117,7 @@ class Columns:
     def __init__(self, columns: dict[str, Sequence[Any]], rows: int, missing: frozenset[str]) -> None:
         self._rows = rows
         self._missing = missing
+        self._tested: dict[tuple[str, frozenset[str]], set[int]] = {}
         self._columns = {
             name: column
             for name, column in columns.items()
@@ -118,13 +128,37 @@ class Columns:
         """Whether any record has the field."""
         return any(name in self._columns for name in names)
 
+    def add(self, name: str, values: Sequence[Any]) -> None:
+        if values.count(ABSENT) < self._rows:
+            self._columns[name] = values
+
+    def matching(self, conditions: Sequence[Mapping[str, frozenset[str]]]) -> Sequence[int]:
+        """The rows in which any of the conditions holds. A list has a value if one of its members is that value."""
+        if not conditions:
+            return range(self._rows)
+        rows: set[int] = set()
+        for condition in conditions:
+            having = (self._having(name, wanted) for name, wanted in condition.items())
+            rows |= set(range(self._rows)).intersection(*having)
+        return sorted(rows)
+
+    def _having(self, name: str, wanted: frozenset[str]) -> set[int]:
+        if (name, wanted) not in self._tested:
+            self._tested[name, wanted] = {
+                row
+                for row, value in enumerate(self._columns.get(name, ()))
+                for member in (value if isinstance(value, list) else (value,))
+                if (member.strip() if isinstance(member, str) else self.text(member) or "").lower() in wanted
+            }
+        return self._tested[name, wanted]
+
     def values(self, names: Sequence[str]) -> Sequence[Any]:
         """The values as the source gave them, or ABSENT."""
         found = [self._columns[name] for name in names if name in self._columns]
         merged = found[0] if found else (ABSENT,) * self._rows
         for column in found[1:]:
             merged = [
-                second if second is not ABSENT and self.scalar(first) is None else first
+                second if second is not ABSENT and (first is ABSENT or self.scalar(first) is None) else first
                 for first, second in zip(merged, column, strict=True)
             ]
         return merged
@@ -139,13 +173,22 @@ class Columns:
             return list(map(self.text, values))
         return list(map(spelled.__getitem__, values))
 
+    def fingerprints(self, names: Sequence[str]) -> list[str | None]:
+        """`texts`, in which an object or a list of objects stands for its whole content."""
+        texts = self.texts(names)
+        if self.has(names) and None in texts:
+            for row, value in enumerate(self.values(names)):
+                if texts[row] is None and value and isinstance(value, dict | list):
+                    texts[row] = digest(orjson.dumps(value, option=orjson.OPT_SORT_KEYS))
+        return texts
+
     def text(self, value: Any) -> str | None:
         """One value as text. A number reads the same whether the source quoted it or not."""
         match value := self.scalar(value):
             case None:
                 return None
             case str():
-                return value[:TEXT_LENGTH]
+                return _plain(value)
             case float() if value.is_integer():
                 return str(int(value))
             case _:
@@ -159,3 +202,14 @@ class Columns:
             value = value.strip()
             return None if value.casefold() in self._missing else value
         return value if isinstance(value, int | float) else None
+
+
+def _plain(text: str) -> str:
+    """One spelling of a text, whatever a spreadsheet did to a code or an editor to an accent."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text)
+    if len(text) > TEXT_LENGTH:  # two long values that begin alike must still differ
+        return f"{text[: TEXT_LENGTH - 33]}…{digest(text.encode(errors='replace'))}"
+    if text[:1].isdigit() and not text.isdigit() and (match := _WHOLE_NUMBER.fullmatch(text)):
+        return "".join(filter(str.isdigit, match[1]))
+    return text

@@ -8,13 +8,15 @@ import fastnumbers
 import numpy as np
 from numpy.typing import NDArray
 
+from features.computed import ProfileReader
 from features.decoding import decode
 from features.events import Event, Events, Parsed
-from features.fields import ABSENT, Columns, FieldReader
+from features.fields import ABSENT, Columns
+from features.stacking import assign_keys
 from features.table import FeatureTable
 from records.base import digest
 from records.messages import DeadLetter, Message
-from records.profile import Profile
+from records.profile import Profile, Scale, fold
 from records.values import parse_number, parse_time
 
 Faults = dict[int, str]
@@ -26,31 +28,29 @@ class AlertParser:
 
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
-        event = profile.event
-        fields = [
-            *profile.read.values(),
-            *profile.required,
-            *event.identity,
-            *event.entities.values(),
-            *(event.source_id, event.time, event.title, event.rule),
-        ]
-        self._fields = FieldReader((name for names in fields for name in names), profile.source.missing)
-        self._label_field = FieldReader(profile.label.field, profile.source.missing)
+        self._fields = ProfileReader(profile, profile.parsed_fields)
+        self._label_field = ProfileReader(profile, profile.label.field)
 
     def parse(self, messages: Sequence[Message], received: int, *, labels: bool = False) -> Parsed:
-        messages, records, unreadable = decode(messages)
+        tolerant = self._profile.source.tolerant
+        messages, records, unreadable = decode(messages, repair=tolerant)
         columns = self._fields.read(records)
-        faults = self._lacking(columns)
+        faults: Faults = {}
         table = self._features(columns, len(records), faults)
         events = Events(self._events(messages, columns, table, received, faults), table)
+        if tolerant:  # a row of a table is still refused, since a person can mend it
+            faults = {row: cause for row, cause in faults.items() if not isinstance(messages[row].body, bytes)}
+        lacking = self._lacking(columns)
+        skipped = self._others(columns, len(records), lacking)
+        faults |= lacking
         found = self._labels(self._label_field.read(records)) if labels else None
-        if faults:
-            sound = [row for row in range(len(records)) if row not in faults]
+        if faults or skipped:
+            sound = [row for row in range(len(records)) if row not in faults and row not in skipped]
             events = events.take(sound)
             found = found and [found[row] for row in sound]
-        rejected = [*unreadable, *((messages[row], faults[row]) for row in sorted(faults))]
+        rejected = [*unreadable, *((messages[row], faults[row]) for row in sorted(faults.keys() - skipped))]
         dead = [DeadLetter.of(self._profile.name, message, cause) for message, cause in rejected]
-        return Parsed(events, dead, labels=found)
+        return Parsed(events, dead, len(skipped), found)
 
     def _lacking(self, columns: Columns) -> Faults:
         lacking: dict[int, list[str]] = {}
@@ -60,6 +60,18 @@ class AlertParser:
                     lacking.setdefault(row, []).append(names[0])
         name = self._profile.name
         return {row: f"lacks {', '.join(names)}, which the profile {name} needs" for row, names in lacking.items()}
+
+    def _others(self, columns: Columns, rows: int, lacking: Faults) -> set[int]:
+        """The records that are plainly not alerts. One that leaves it in doubt is taken for an alert."""
+        source = self._profile.source
+        others: set[int] = set()
+        for name, wanted in source.only.items():
+            stated = {row for row, text in enumerate(columns.texts([name])) if text}
+            others |= stated.difference(columns.matching([{name: wanted}]))
+        if source.marked_by:
+            marks = columns.values(source.marked_by)
+            others.update(row for row in range(rows) if marks[row] is ABSENT and row not in lacking)
+        return others
 
     def _features(self, columns: Columns, rows: int, faults: Faults) -> FeatureTable:
         table = FeatureTable.unknown(self._profile, rows)
@@ -87,13 +99,19 @@ class AlertParser:
                 if text:
                     found[role] = text.casefold()
         ids = self._ids(messages, columns, table, times, entities)
-        texts = (columns.texts(names) for names in (fields.source_id, fields.title, fields.rule))
-        return [
-            Event(event_id, message.body, received, source_id, time, title, rule, None, found, not message.backfill)
-            for event_id, message, time, found, source_id, title, rule in zip(
-                ids, messages, times, entities, *texts, strict=True
+        texts = [columns.texts(names) for names in (fields.source_id, fields.title, fields.rule)]
+        if source.tolerant:  # Wazuh's id 1652272159.0 is not a whole number in disguise
+            given = zip(columns.values(fields.source_id), texts[0], strict=True)
+            texts[0] = [value if text and value == f"{text}.0" else text for value, text in given]
+        severities = _severities(columns, fields.severity, len(messages))
+        events = [
+            Event(event_id, message.body, received, source_id, time, title, rule, severity, found, not message.backfill)
+            for event_id, message, time, severity, found, source_id, title, rule in zip(
+                ids, messages, times, severities, entities, *texts, strict=True
             )
         ]
+        assign_keys(self._profile, events, columns)
+        return events
 
     def _ids(
         self,
@@ -105,9 +123,11 @@ class AlertParser:
     ) -> list[str]:
         """A counter or a stamp can come round again with another event, so the parsed content joins either."""
         fields = self._profile.event
-        identity = [
-            times if names == fields.time else columns.texts(names) for names in fields.identity or [()]
-        ]  # a time is compared as an instant, however it is spelled
+        first, *others = fields.identity or [()]
+        identity = [  # a time is compared as an instant, however it is spelled
+            times if names == fields.time else read(names)
+            for names, read in ((first, columns.texts), *((names, columns.fingerprints) for names in others))
+        ]
         prefix = f"{self._profile.name}\0"
         contents = zip(times, entities, *table.words.values(), strict=True)
         ids = []
@@ -129,15 +149,38 @@ class AlertParser:
         return [None if value is ABSENT else spelled[text] for value, text in zip(values, texts, strict=True)]
 
 
+def _severities(columns: Columns, scales: Sequence[Scale], rows: int) -> list[float | None]:
+    severities: list[float | None] = [None] * rows
+    for scale in scales:
+        texts = columns.texts(scale.fields)
+        ranks = {text: _rank(scale, text) for text in set(texts) if text}
+        severities = [
+            ranks[text] if text and known is None else known for known, text in zip(severities, texts, strict=True)
+        ]
+    return severities
+
+
+def _rank(scale: Scale, text: str) -> float | None:
+    if scale.levels:
+        return next((rank for level, rank in scale.levels.items() if fold(level) == fold(text)), None)
+    try:
+        share = (parse_number(text) - scale.lowest) / (scale.highest - scale.lowest)
+    except ValueError:
+        return None
+    return round(min(1.0, max(0.0, share)), 4)
+
+
 def _numbers(columns: Columns, names: Sequence[str], faults: Faults) -> NDArray[np.float64]:
+    """Infinity is unknown, and no fault: flow meters write it for a rate over no time."""
     values = columns.values(names)
     nan = math.nan
-    numbers: NDArray[np.float64] = fastnumbers.try_array(values, inf=nan, nan=nan, on_fail=nan, on_type_error=nan)
-    if len(unusual := np.flatnonzero(np.isnan(numbers))):
+    numbers: NDArray[np.float64] = fastnumbers.try_array(values, nan=nan, on_fail=nan, on_type_error=nan)
+    if not np.isfinite(numbers).all():
         read = _converter(columns, names, parse_number, faults)
-        for row in unusual.tolist():
-            if (number := read(row, values[row])) is not None and math.isfinite(number):
+        for row in np.flatnonzero(np.isnan(numbers)).tolist():
+            if values[row] is not ABSENT and (number := read(row, values[row])) is not None:
                 numbers[row] = number
+        numbers[np.isinf(numbers)] = nan
     return numbers
 
 

@@ -14,6 +14,7 @@ from records.settings.elasticsearch import ElasticsearchSettings
 from records.settings.email import EmailSettings
 from records.settings.kafka import KafkaSettings
 from records.settings.server import ServerSettings
+from records.settings.siem import SiemSettings
 from records.settings.webhook import WebhookSettings
 
 
@@ -29,6 +30,7 @@ class Settings(BaseSettings):
     email: EmailSettings = EmailSettings()
     kafka: KafkaSettings = KafkaSettings()
     batches: BatchSettings = BatchSettings()
+    siem: SiemSettings = SiemSettings()
     webhook: WebhookSettings = WebhookSettings()
 
     @classmethod

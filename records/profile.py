@@ -1,5 +1,6 @@
 """A profile: one kind of event, its features and its classes. docs/profiles.md describes the file format."""
 
+import re
 from collections import Counter
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
@@ -9,20 +10,8 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from records import limits
 from records.base import Frozen
-from records.derivation import Derivation
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else (value,)
-
-
-Name = Annotated[str, StringConstraints(pattern=r"^[a-z0-9][a-z0-9_-]{0,47}$")]
-Fields = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-"""Names for one field of an event. The first that has a value counts; dots reach into nested objects."""
-Texts = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [str(v).lower() for v in _listed(value)]), Field(min_length=1)
-]
-"""Values that a field is compared with, in any letter case."""
+from records.derivation import RULE, Derivation, Judgement, Mail, roles
+from records.spelling import PLACEHOLDER, Conditions, Fields, Name, Names, Seconds, Texts, listed
 
 INITIAL = -1
 """The group number of the features that are always open."""
@@ -47,6 +36,14 @@ class Feature(Frozen):
     def _text_is_a_description(cls, value: Any) -> Any:
         return {"description": value} if isinstance(value, str) else value
 
+    @model_validator(mode="after")
+    def _type_suits_the_derivation(self) -> Self:
+        if self.derive and self.derive.kind not in ("asset", "email"):
+            needed = "category" if self.derive.kind in ("last_verdict", "network") else "number"
+            if self.type != needed:
+                raise ValueError(f'{self.derive.kind} gives a {needed}: set type = "{needed}"')
+        return self
+
 
 class Group(Frozen):
     """Features that an analyst opens together."""
@@ -69,6 +66,34 @@ class Source(Frozen):
     date_order: Literal["dmy", "mdy"] | None = None
     only: dict[str, Texts] = {}
     """A record that has another value in one of these fields is no alert, and is skipped."""
+    marked_by: Fields = ()
+    """So is a record that has the required fields but none of these."""
+    tolerant: bool = False
+    """In JSON, a value that cannot be read is unknown, so that nobody can get an alert refused by writing one."""
+
+
+class Computed(Frozen):
+    """A field that is made from others. It has no value in a record where `when` does not hold."""
+
+    fields: Fields = Field(default=(), alias="from")
+    template: str | None = None
+    when: Conditions = ()
+    missing: frozenset[str] = frozenset()
+    pattern: re.Pattern[str] | None = None
+    length: bool = False
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        tested = (name for condition in self.when for name in condition)
+        return (*self.fields, *PLACEHOLDER.findall(self.template or ""), *tested)
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if bool(self.fields) == bool(self.template):
+            raise ValueError("give either from or template")
+        if self.template and (self.missing or self.pattern or self.length):
+            raise ValueError("missing, pattern and length go with from, not with template")
+        return self
 
 
 class Scale(Frozen):
@@ -97,17 +122,19 @@ class EventFields(Frozen):
     time: Fields = ()
     title: Fields = ()
     rule: Fields = ()
-    severity: Annotated[tuple[Scale, ...], BeforeValidator(_listed)] = ()
+    severity: Annotated[tuple[Scale, ...], BeforeValidator(listed)] = ()
     """The first scale that gives a value counts."""
     entities: dict[Name, Fields] = {}
     """Hosts, users and addresses, by their role in the event. They link events and are never features."""
 
 
 class Stacking(Frozen):
-    """Which alerts are repeats of each other: those that agree on rule, severity and all that is named here."""
+    """Which alerts are repeats of each other: those that agree on severity and on all that is named here."""
 
-    by: tuple[Annotated[tuple[Name, ...], BeforeValidator(_listed)], ...] = Field(min_length=1)
-    """Sets of entity roles. The first set that the alert has in full counts; with none, the alert stands alone."""
+    having: Fields = ()
+    """It is only for alerts with a value in this field."""
+    by: Names
+    """`rule` and entity roles. An alert needs the rule, and at least one of the entities."""
     alike: tuple[Fields, ...] = ()
     family: Name | None = None
     """Profiles of one family share their stacks, for an alert that comes through two feeds."""
@@ -134,6 +161,10 @@ class Label(Frozen):
     aliases: dict[str, str] = {}
     blank: str | None = None
     """The class of a row whose label is there but empty. Without it, such a row is unlabelled."""
+    delay: Seconds = 3600
+    """How long after an event in a file of history its label counts as known."""
+    per: tuple[Name, ...] = ()
+    """The entity roles of the case that a label belongs to, where a case has several rows."""
 
     @cached_property
     def _spellings(self) -> dict[str, str]:
@@ -151,8 +182,9 @@ class Profile(Frozen):
     kind: Literal["alert", "email"] = "alert"
     library: Literal["xgboost", "lightgbm"] = "xgboost"
     source: Source = Source()
+    computed: dict[str, Computed] = {}
     event: EventFields = EventFields()
-    stack: Stacking | None = None
+    stack: Annotated[tuple[Stacking, ...], BeforeValidator(listed)] = ()
     display: Display = Display()
     label: Label
     initial: dict[str, Feature] = Field(min_length=1)
@@ -185,6 +217,51 @@ class Profile(Frozen):
             return self.source.required
         return tuple(self.read[name] for name in self.initial if name in self.read)
 
+    @cached_property
+    def parsed_fields(self) -> tuple[str, ...]:
+        """Every field that goes into an event. The label is not among them."""
+        event = self.event
+        fields = [
+            *self.read.values(),
+            *self.required,
+            *(self.source.only, self.source.marked_by),
+            *event.identity,
+            *event.entities.values(),
+            *(event.source_id, event.time, event.title, event.rule),
+            *(scale.fields for scale in event.severity),
+            *(names for stacking in self.stack for names in (stacking.having, *stacking.alike)),
+        ]
+        return tuple(dict.fromkeys(name for names in fields for name in names))
+
+    def origins(self, name: str) -> set[str]:
+        """The record's own fields behind a field, which may be a computed one."""
+        if name not in self.computed:
+            return {name}
+        return set().union(*map(self.origins, self.computed[name].inputs))
+
+    @model_validator(mode="after")
+    def _references_are_sound(self) -> Self:
+        undefined = set(self.computed)
+        for name, computed in self.computed.items():
+            if early := undefined.intersection(computed.inputs):
+                raise ValueError(f"computed.{name} needs {min(early)}, which must be computed before it")
+            undefined.remove(name)
+        if RULE in self.event.entities:
+            raise ValueError(f"event.entities: {RULE} cannot be a role")
+        users = {f"stack.{number}": stacking.by for number, stacking in enumerate(self.stack)}
+        for name, feature in self.features.items():
+            if feature.derive:
+                users[f"the feature {name}"] = roles(feature.derive)
+            if feature.derive and isinstance(feature.derive, Mail) != (self.kind == "email"):
+                raise ValueError(f"the feature {name}: an {self.kind} profile cannot derive {feature.derive.kind}")
+            if isinstance(feature.derive, Judgement) and feature.derive.label not in (None, *self.label.classes):
+                raise ValueError(f"the feature {name}: {feature.derive.label!r} is not in label.classes")
+        known = {*self.event.entities, *([RULE] if self.event.rule else [])}
+        for user, wanted in (users | {"label.per": self.label.per}).items():
+            if unknown := set(wanted) - known:
+                raise ValueError(f"{user} goes by {min(unknown)}, which [event] has neither as rule nor as an entity")
+        return self
+
     @model_validator(mode="after")
     def _features_are_sound(self) -> Self:
         names = Counter([*self.initial, *(name for group in self.groups.values() for name in group.features)])
@@ -193,6 +270,8 @@ class Profile(Frozen):
         if len(names) > limits.FEATURES:
             raise ValueError(f"{len(names)} features are more than the limit of {limits.FEATURES}")
         labels = set(map(fold, self.label.field))
-        if leaks := [name for name, fields in self.read.items() if labels.intersection(map(fold, fields))]:
-            raise ValueError(f"the feature {leaks[0]} reads the label")
+        keys = {"event.rule": self.event.rule} | {f"the entity {r}": f for r, f in self.event.entities.items()}
+        for user, fields in (keys | {f"the feature {name}": fields for name, fields in self.read.items()}).items():
+            if any(fold(origin) in labels for name in fields for origin in self.origins(name)):
+                raise ValueError(f"{user} reads the label")
         return self

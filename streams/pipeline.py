@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 
+from connectors.placement import place
+from connectors.stacks import rescue
 from connectors.store import Row, Store
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from features.events import Events, Parsed
@@ -51,7 +53,10 @@ class Pipeline:
         name = feed.profile.name
         suggestions = suggest(feed.profile, self.patience.insist(partial(self._models.get, name)), events)
         rows = suggestions.rows()
+        self.patience.insist(partial(place, self._store, rows))
+        suggestions.documents[:] = [row["suggestion"] for row in rows]
         added = self.patience.add(self._store, EVENTS, rows)
+        self.patience.insist(partial(rescue, self._store, rows))
         for row in rows:
             if row["revision"] and row["id"] in added.existing:
                 self.patience.insist(partial(self._store.modify, EVENTS, row["id"], partial(_revise, row)))

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import orjson
-from policies.model import Model, Scores
 
 from connectors.store import Row
 from features.events import Events
-from policies.priority import priority
+from policies.model import Model, Scores
+from policies.priority import priority, reservation
 from records.base import iso
 from records.profile import Profile
 
@@ -43,6 +43,9 @@ class Suggestions:
                 "entities": [f"{role}:{value}" for role, value in event.entities.items()],
                 "stack": event.stack or event.id,
                 "head": event.stack in (None, event.id),
+                "stack_key": event.stack_key,
+                "run": event.stack_key and event.stack,
+                "reserved": reservation(event),
                 "novelty": event.novelty,
                 "draw": int(event.id[:12], 16) / 16**12,
                 "status": "open" if event.queued else "context",

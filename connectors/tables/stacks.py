@@ -1,16 +1,14 @@
-"""Where the next repeat of each alert goes."""
+"""Where the next repeat of an alert goes, when that is not simply the stack of its run's first alert."""
 
 from connectors.store import Kind, Table
 
-LATEST_STACKS = Table(  # by stack key
-    "latest_stacks",
-    {
-        "stack": Kind.KEYWORD,
-        "runs": Kind.JSON,  # for each profile that feeds the stack, the run that its context is in
-        "first": Kind.TIME,
-        "last": Kind.TIME,  # the alerts' own times
-        "changed": Kind.TIME,
-    },
+CUT_RUNS = Table(  # by run: the stack that carries it on, after a verdict or an unlike alert
+    "cut_runs", {"stack": Kind.KEYWORD, "changed": Kind.TIME}, indexes=[("changed",)], bulk=True
+)
+
+SHARED_RUNS = Table(  # by stack key: the run that every profile of a family adds to
+    "shared_runs",
+    {"run": Kind.KEYWORD, "first": Kind.REAL, "last": Kind.REAL, "changed": Kind.TIME},
     indexes=[("changed",)],
     bulk=True,
 )

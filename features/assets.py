@@ -1,0 +1,63 @@
+"""What the organisation knows about its hosts, users and networks, and what an address says of itself."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+
+from records.errors import NextlookError
+from records.profile import fold
+
+NAME_COLUMN = "asset"
+
+
+class Assets:
+    """Rows by a host's or user's name, an address, or a network. The narrowest network that holds an address counts."""
+
+    def __init__(self, rows: Iterable[tuple[str, Mapping[str, str]]] = ()) -> None:
+        self._named: dict[str, dict[str, str]] = {}
+        self._networks: dict[tuple[int, int], dict[int, dict[str, str]]] = {}
+        """By IP version and the number of host bits, then by the network's own bits."""
+        for place, cells in rows:
+            row = {fold(column): text for column, cell in cells.items() if (text := str(cell or "").strip())}
+            if not (name := row.get(NAME_COLUMN, "").casefold()):
+                raise NextlookError(f"{place}: no {NAME_COLUMN}: give a name, an address or a network in that column")
+            try:
+                network = ip_network(name, strict=False)
+            except ValueError:
+                if _address(name.partition("/")[0]):
+                    raise NextlookError(f"{place}: {name!r} is not a network such as 10.1.0.0/16") from None
+                self._named[name] = row
+            else:
+                spare = network.max_prefixlen - network.prefixlen
+                self._networks.setdefault((network.version, spare), {})[int(network.network_address) >> spare] = row
+        self._networks = dict(sorted(self._networks.items()))
+
+    def cell(self, entity: str, column: str) -> str | None:
+        """`column` is folded. An empty cell leaves the answer to a wider network."""
+        if row := self._named.get(entity):
+            return row.get(column)
+        if self._networks and (address := _address(entity)):
+            for (version, spare), rows in self._networks.items():
+                if version == address.version and (cell := rows.get(int(address) >> spare, {}).get(column)):
+                    return cell
+        return None
+
+
+@lru_cache(maxsize=4096)
+def network_kind(entity: str) -> str | None:
+    if (address := _address(entity)) is None:
+        return None
+    if address.is_loopback:
+        return "loopback"
+    if address.is_multicast:
+        return "multicast"
+    return "public" if address.is_global else "private"
+
+
+@lru_cache(maxsize=4096)
+def _address(entity: str) -> IPv4Address | IPv6Address | None:
+    try:
+        address = ip_address(entity)
+    except ValueError:
+        return None
+    return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address

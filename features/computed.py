@@ -1,0 +1,56 @@
+"""A profile's view of records: their own fields, and those that it computes from them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from features.fields import ABSENT, Columns, FieldReader
+from records.messages import Record
+from records.profile import Computed, Profile
+from records.spelling import PLACEHOLDER
+
+_SEARCHED = 4096
+"""How much of a value a pattern is given."""
+
+
+class ProfileReader:
+    def __init__(self, profile: Profile, names: Iterable[str]) -> None:
+        wanted = set(names)
+        self._computed: dict[str, Computed] = {}
+        for name, computed in reversed(profile.computed.items()):
+            if name in wanted:
+                self._computed = {name: computed} | self._computed
+                wanted.update(computed.inputs)
+        self._reader = FieldReader(sorted(wanted - self._computed.keys()), profile.source.missing)
+
+    def read(self, records: Sequence[Record]) -> Columns:
+        columns = self._reader.read(records)
+        for name, computed in self._computed.items():
+            columns.add(name, _compute(computed, columns, len(records)))
+        return columns
+
+
+def _compute(computed: Computed, columns: Columns, rows: int) -> list[Any]:
+    results: list[Any] = [ABSENT] * rows
+    chosen = columns.matching(computed.when)
+    if computed.template:
+        parts = [columns.texts([name]) for name in PLACEHOLDER.findall(computed.template)]
+        pattern = PLACEHOLDER.sub("%s", computed.template.replace("%", "%%"))
+        for row in chosen:
+            if None not in (texts := tuple(part[row] for part in parts)):
+                results[row] = pattern % texts
+    elif chosen and columns.has(computed.fields):
+        values = columns.values(computed.fields)
+        for row in chosen:
+            if values[row] is not ABSENT:
+                results[row] = _refine(computed, columns, values[row])
+    return results
+
+
+def _refine(computed: Computed, columns: Columns, value: Any) -> Any:
+    if (scalar := columns.scalar(value)) is None or (computed.missing and columns.text(scalar) in computed.missing):
+        return None
+    if computed.pattern:
+        if not (match := computed.pattern.search(str(scalar)[:_SEARCHED])):
+            return None
+        scalar = match[match.lastindex or 0]
+    return len(str(scalar)) if computed.length else scalar

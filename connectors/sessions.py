@@ -7,12 +7,10 @@ from connectors.store import Between, Row, Store
 from connectors.tables.access import ATTEMPTS, LINKS, SESSIONS, USERS
 from connectors.tokens import secret_id
 from records.access import Caller, Role, Session
-from records.base import now_ms
+from records.base import HOUR_MS, now_ms
 from records.errors import ConflictError, ForbiddenError
 
 LINK_HOURS = 24
-
-_HOUR_MS = 3_600_000
 
 
 def start_session(store: Store, name: str, hours: float, *, sets_password: bool = False) -> str:
@@ -20,7 +18,7 @@ def start_session(store: Store, name: str, hours: float, *, sets_password: bool 
     now, secret = now_ms(), secrets.token_urlsafe(32)
     for table in (SESSIONS, LINKS, ATTEMPTS):
         store.delete(table, {"expires": Between(high=now)})
-    row = {"user": name, "created": now, "expires": now + int(hours * _HOUR_MS), "sets_password": sets_password}
+    row = {"user": name, "created": now, "expires": now + int(hours * HOUR_MS), "sets_password": sets_password}
     store.add(SESSIONS, [row | {"id": secret_id(secret)}])
     store.update(USERS, [{"id": name, "signed_in": now}])
     return secret
@@ -53,7 +51,7 @@ def sign_in_link(store: Store, console_url: str, name: str, *, sets_password: bo
     if user.sign_in == "oidc":
         raise ConflictError(f"{user.name} signs in through the identity provider")
     secret = secrets.token_urlsafe(32)
-    row = {"user": user.name, "expires": now_ms() + LINK_HOURS * _HOUR_MS, "sets_password": sets_password}
+    row = {"user": user.name, "expires": now_ms() + LINK_HOURS * HOUR_MS, "sets_password": sets_password}
     store.delete(LINKS, {"user": user.name})
     store.add(LINKS, [row | {"id": secret_id(secret), "used": False}])
     return f"{console_url}/#/welcome/{secret}"

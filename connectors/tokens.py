@@ -6,7 +6,7 @@ import secrets
 from connectors.store import OneOf, Store
 from connectors.tables.access import TOKENS
 from records.access import Caller, Role, Token
-from records.base import now_ms
+from records.base import DAY_MS, now_ms
 from records.errors import NotFoundError
 
 _SHOWN_ID = 12
@@ -26,7 +26,7 @@ def create_token(store: Store, role: Role, name: str | None = None, expires: int
 
 
 def expiry(days: int | None) -> int | None:
-    return days and now_ms() + days * 86_400_000
+    return days and now_ms() + days * DAY_MS
 
 
 def token_holder(store: Store, token: str) -> Caller | None:

@@ -8,6 +8,7 @@ from connectors.store import StoreUnavailableError
 from nextlook.api import routes
 from nextlook.api.body_limit import BodyLimit
 from nextlook.api.browser_guard import BrowserGuard
+from nextlook.api.console import serve_console
 from nextlook.api.cookies import is_secure
 from nextlook.api.routes import health
 from nextlook.api.routes.oidc import remember_flows
@@ -33,6 +34,7 @@ def build_api(service: Service) -> FastAPI:
     api.add_middleware(BrowserGuard, is_secure(service.runtime))
     for module in modules_of(routes):
         api.include_router(module.router)
+    serve_console(api)
 
     @api.exception_handler(NextlookError)
     def refused(_: Request, error: NextlookError) -> JSONResponse:

@@ -18,6 +18,8 @@ class ConsoleSettings(Frozen):
     session_hours: float = Field(default=12, gt=0, le=24 * 30)
     queue_hours: int = Field(default=72, ge=1)
     """The queue's default age window, counted from receipt."""
+    claim_minutes: float = Field(default=10, ge=2)
+    """How long a claim outlasts the analyst's last key or click."""
     unassisted_share: float = Field(default=0.05, ge=0, le=1)
     """The share of events that open without a plan or evidence."""
     silent_minutes: float = Field(default=30, gt=0)

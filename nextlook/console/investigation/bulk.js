@@ -1,0 +1,34 @@
+// One verdict for several rows of the queue.
+
+import { get, route, send, session } from "../lib/api.js";
+import { el } from "../lib/dom.js";
+import { count, words } from "../lib/format.js";
+import { ask, field } from "../lib/forms.js";
+import { attempt } from "../lib/toast.js";
+import { confidenceScale, labelChoices } from "./choices.js";
+import { offerUndo, reversalOf } from "./undo.js";
+
+/** `opened` is when the rows were read: repeats that came later are not covered. */
+export const askBulkVerdict = attempt("The verdict cannot be given.", async (events, opened, done) => {
+  const ids = events.map((event) => event.id);
+  const profiles = [...new Set(events.map((event) => event.profile))];
+  const lists = await Promise.all(profiles.map((profile) => get(route`profiles/${profile}/classes`)));
+  const classes = lists.reduce((shared, list) => shared.filter((name) => list.includes(name)));
+  if (!classes.length) throw new Error("These feeds have no class in common: select rows of one feed.");
+
+  const covered = events.reduce((sum, event) => sum + event.repeats, 0);
+  const fields = [
+    el("p.muted", `This covers ${count(covered, "event")}.`),
+    labelChoices(classes, { required: true }),
+    confidenceScale({ required: true }),
+    field("Note (optional)", el("input", { name: "note", maxlength: 4000, autocomplete: "off" })),
+  ];
+  ask(`One verdict for ${count(ids.length, "row")}`, fields, "Save", async ({ label, confidence, note }) => {
+    const decided = events.filter((event) => event.status !== "open");
+    const cases = await Promise.all(decided.map((event) => get(route`investigations/${event.id}`)));
+    const own = new Map(cases.map(({ event, verdicts }) => [event.id, verdicts.findLast((v) => v.analyst === session.me.name)]));
+    await send("POST", "verdicts", ids.map((id) => ({ id, label, confidence: Number(confidence), note, opened })));
+    offerUndo(`${count(ids.length, "row")} judged: ${words(label)}.`, ids.flatMap((id) => reversalOf(id, own.get(id))), location.hash);
+    done();
+  });
+});

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
-from connectors.blobs import DamagedBlobError, read_blob, write_blob
+from connectors.blobs import DamagedBlobError, delete_blob, read_blob, write_blob
 from connectors.store import Row, Store
 from connectors.tables.models import BUNDLES, LIVE
 from records.base import now_ms
@@ -22,12 +22,23 @@ def new_version(profile: str) -> str:
 
 def save_bundle(store: Store, profile: str, version: str, files: Mapping[str, bytes], summary: Any = None) -> None:
     """The row that names the bundle is written last, so a bundle exists whole or not at all."""
+    blob = _write_files(store, files)
+    store.add(BUNDLES, [{"id": version, "profile": profile, "created": now_ms(), "blob": blob, "summary": summary}])
+
+
+def replace_files(store: Store, version: str, files: Mapping[str, bytes]) -> None:
+    """Only erasing a person may change a bundle."""
+    old = store.get(BUNDLES, [version], ["blob"])[version]["blob"]
+    store.update(BUNDLES, [{"id": version, "blob": _write_files(store, files)}])
+    delete_blob(store, old)
+
+
+def _write_files(store: Store, files: Mapping[str, bytes]) -> str:
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as writer:
         for name, content in files.items():
             writer.writestr(name, content)
-    blob = write_blob(store, archive.getvalue())
-    store.add(BUNDLES, [{"id": version, "profile": profile, "created": now_ms(), "blob": blob, "summary": summary}])
+    return write_blob(store, archive.getvalue())
 
 
 def load_bundle(store: Store, version: str) -> dict[str, bytes]:

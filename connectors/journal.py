@@ -1,6 +1,6 @@
 """One profile's context journal and checkpoint in the store."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -22,6 +22,8 @@ class Entry:
     """The earliest step whose results were not yet known to be safe when this one was written."""
     verdicts: list[Verdict]
     events: bytes
+    forgotten: Sequence[str] = ()
+    """The names of a person who is being erased. A checkpoint follows at once, and deletes the entry."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Journal:
             "sequence": entry.sequence,
             "unconfirmed_from": entry.unconfirmed_from,
             "verdicts": [verdict.model_dump(mode="json") for verdict in entry.verdicts],
+            "forgotten": list(entry.forgotten),
             "events": zstandard.compress(entry.events, level=1),
         }
         added = self.store.add(JOURNAL, [row])
@@ -45,12 +48,19 @@ class Journal:
         # A checkpoint deletes the entries that it covers, and would otherwise free their numbers.
         return not added.existing and self.checkpointed() < entry.sequence
 
+    def interject(self, events: bytes, forgotten: Sequence[str]) -> None:
+        """Take the next free step without being the owner, who finds it there and catches up."""
+        sequence = self.checkpointed() + 1
+        while not self.append(Entry(sequence, 0, [], events, forgotten)):
+            sequence = max(sequence, self.checkpointed()) + 1
+
     def entries_after(self, sequence: int) -> Iterator[Entry]:
         for number in count(sequence + 1):
             if (row := self.store.get(JOURNAL, [self._id(number)]).get(self._id(number))) is None:
                 return
             verdicts = [Verdict.model_validate(verdict) for verdict in row["verdicts"]]
-            yield Entry(number, row["unconfirmed_from"], verdicts, zstandard.decompress(row["events"]))
+            events = zstandard.decompress(row["events"])
+            yield Entry(number, row["unconfirmed_from"], verdicts, events, row["forgotten"] or ())
 
     def checkpointed(self) -> int:
         """The last step that the checkpoint covers, or -1 if there is no checkpoint."""

@@ -9,7 +9,7 @@ from records.profile import Profile
 
 
 def settled(profile: Profile, batches: Iterable[Events]) -> Iterator[Events]:
-    """What a context derived, in the order of first records. Of email, only the outbound, once it can change no more."""
+    """What a context derived, in the order of first records. Of email only the outbound, once it can change no more."""
     if profile.kind != "email":
         yield from batches
         return

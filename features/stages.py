@@ -43,3 +43,7 @@ class Feed:
     profile: Profile
     parser: Parser
     new_context: Callable[[], Context] | None = None
+    sift: Callable[[Events], Events] = lambda events: events
+    """Takes people who have been erased out of events that were parsed before that."""
+    export: Callable[[Sequence[Message]], Sequence[Message]] = list
+    """Gives messages the form in which they may rest in a topic. The parser reads that form too."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from features.stages import Feed
 from features.table import FeatureTable
+from records.base import now_ms
 from records.messages import Message
 
 NEEDED_COLUMNS = ("raw", "derived")
@@ -30,7 +31,7 @@ def stored_features(feed: Feed, rows: Sequence[Mapping[str, Any]]) -> FeatureTab
 
 
 def _read_again(feed: Feed, messages: Sequence[Message]) -> FeatureTable:
-    events = feed.parser.parse(messages, received=0).events
+    events = feed.parser.parse(messages, now_ms()).events
     if len(events) == len(messages):
         return events.table
     position = {event.raw: row for row, event in enumerate(events.items) if isinstance(event.raw, bytes)}

@@ -11,7 +11,7 @@ from connectors.store import Store
 from connectors.tables.privacy import ERASURES, SECRETS
 from features.email.vault import Vault
 from records.base import now_ms
-from records.erasure import Erasure
+from records.erasure import Erasure, Names
 from records.errors import UnconfiguredError
 from records.feedback import fresh_id
 from records.settings.email import EmailSettings
@@ -48,13 +48,13 @@ class Privacy:
         if (now := time.monotonic()) - self._checked > CHECK_SECONDS:
             rows = self._store.scan(ERASURES, {}, order=["until"])
             self._erasures = tuple(
-                Erasure(tuple(orjson.loads(self.vault.open(row["names"]))), row["until"] / 1000) for row in rows
+                Erasure(tuple(orjson.loads(self.vault.open(row["names"]))), row["until"]) for row in rows
             )
             self._checked = now
         return self._erasures
 
-    def record(self, names: tuple[str, ...]) -> Erasure:
+    def record(self, names: Names) -> Erasure:
         until, sealed = now_ms(), self.vault.seal(orjson.dumps(names))
         self._store.add(ERASURES, [{"id": fresh_id(), "until": until, "names": sealed}])
         self._checked = -math.inf
-        return Erasure(names, until / 1000)
+        return Erasure(names, until)

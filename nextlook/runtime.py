@@ -15,6 +15,7 @@ from records.profile_files import load_profile, profile_names
 
 if TYPE_CHECKING:
     from features.stages import Feed
+    from nextlook.privacy import Privacy
     from streams.models import LiveModels
 
 DATABASE_FILE = "nextlook.db"
@@ -44,6 +45,12 @@ class Runtime:
         from streams.models import LiveModels
 
         return LiveModels(self.store)
+
+    @cached_property
+    def privacy(self) -> "Privacy":
+        from nextlook.privacy import Privacy
+
+        return Privacy(self.store, self.settings.email)
 
     def profile_names(self) -> list[str]:
         shared = (row["id"] for row in self.store.scan(PROFILES, {}, columns=[]))
@@ -79,7 +86,7 @@ class Runtime:
     def feed_of(self, profile: Profile) -> "Feed":
         from nextlook.feeds import build_feed
 
-        return build_feed(profile, self.settings, self.home)
+        return build_feed(profile, self.settings, self.home, self.privacy)
 
     def _is_own(self, reference: str) -> bool:
         is_path = Path(reference).name != reference or "." in reference

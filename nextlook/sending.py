@@ -75,6 +75,7 @@ def kafka_sender(settings: KafkaSettings, feed: Feed) -> Iterator[Sender]:
     partition = 0 if feed.new_context else None
 
     async def send(messages: Sequence[Message]) -> Sent:
+        messages = feed.export(messages)
         try:
             await publisher.publish(topic, [message.pack() for message in messages], partition=partition)
         except TooLargeError as error:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from features.alert_context import AlertContext
 from features.events import Event, Events
+from features.settling import settled
 from features.stages import Context, Feed
 from features.table import FeatureTable
 from records.base import now_ms
 from records.errors import NextlookError
 from records.feedback import Verdict
 from records.messages import DeadLetter, Message
+from records.pages import pages
 from records.profile import Label
 
 _BATCH = 4096
@@ -41,11 +43,17 @@ def read_history(
     snapshot = None
     if feed.new_context:
         context = feed.new_context()
-        events = Events.concatenate(list(relive(context, events, judged, feed.profile.label.delay)))
+        if feed.profile.kind == "email":  # no feature of it comes from verdicts
+            derived = settled(feed.profile, (context.derive(events.take(r)) for r in pages(range(len(events)), _BATCH)))
+        else:
+            derived = relive(context, events, judged, feed.profile.label.delay)
+        events = Events.concatenate([Events.none(feed.profile), *derived])
         if isinstance(context, AlertContext):
             context.end_runs()
         snapshot = context.snapshot()
     rows = [row for row, event in enumerate(events.items) if event.id in judged]
+    if not rows:
+        raise NextlookError("no labelled email is outbound: check NEXTLOOK_EMAIL__INTERNAL_DOMAINS")
     return History(events.table.take(rows), [judged[events.items[row].id] for row in rows], snapshot)
 
 
@@ -117,5 +125,6 @@ def _one_for_each_case(label: Label, events: Sequence[Event], labels: Sequence[s
     for event, name in zip(events, labels, strict=True):
         if name is not None:
             case = tuple(map(event.entities.get, label.per))
-            first.setdefault(case if case and all(case) else event.id, (event.id, name))
+            labelled = event.whole or event.id
+            first.setdefault(case if case and all(case) else labelled, (labelled, name))
     return dict(first.values())

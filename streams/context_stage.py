@@ -7,7 +7,7 @@ once, an owner that has been replaced finds out at its next step, and catches up
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import msgspec
 
@@ -15,10 +15,10 @@ from connectors.feedback import read_verdicts
 from connectors.journal import Entry, Journal
 from connectors.store import Between, Store
 from connectors.tables.events import EVENTS
-from features.events import Events
-from features.stages import Context
+from features.events import Event, Events
+from features.stages import Context, Feed
+from features.table import FeatureTable
 from records.feedback import Verdict
-from records.profile import Profile
 
 _RECENT_IDS = 200_000
 """Ids kept to catch redeliveries of events that may not have reached the store yet. Older ones are looked up there."""
@@ -36,16 +36,18 @@ class _Ledger(msgspec.Struct):
     verdict_cursor: int = 0
     recent_verdicts: dict[str, int] = {}
     recent_ids: list[str] = []
+    unconfirmed: dict[int, bytes] = {}
+    """By step, results that may not be safe yet. Only the checkpoint of an erasure has any."""
 
 
 class ContextStage:
     """Call `advance`, make its results safe, then call `confirm`. One caller at a time."""
 
-    def __init__(
-        self, profile: Profile, new_context: Callable[[], Context], store: Store, first: Callable[[], bytes | None]
-    ) -> None:
-        self._profile = profile
-        self._new_context = new_context
+    def __init__(self, feed: Feed, store: Store, first: Callable[[], bytes | None]) -> None:
+        assert feed.new_context
+        self._profile = profile = feed.profile
+        self._new_context = feed.new_context
+        self._sift = feed.sift
         self._store = store
         self._first_snapshot = first
         self._journal = Journal(store, profile.name)
@@ -60,7 +62,7 @@ class ContextStage:
         """What must now be scored: these events less the redelivered, after any that an earlier try left unsafe."""
         while True:
             context, self._context = self._context or self._recover(), None  # unknown until this step is through
-            fresh, verdicts = self._fresh(events), self._new_verdicts()
+            fresh, verdicts = self._fresh(self._sift(events)), self._new_verdicts()
             if not len(fresh):
                 break
             step = self._sequence + 1
@@ -85,8 +87,16 @@ class ContextStage:
             self._checkpointed, self._events_since = self._sequence, 0
             self._rest_until = started + (time.monotonic() - started) / _CHECKPOINT_SHARE
 
+    def forget(self, names: Sequence[str]) -> None:
+        """Erase a person from the state, the checkpoint and the journal. Another process may be the owner."""
+        if self._journal.checkpointed() >= 0:
+            self._journal.interject(Events.none(self._profile).to_bytes(), names)
+            self._context = self._recover()
+            self._journal.write_checkpoint(self._sequence, self._state(self._context))
+
     def _state(self, context: Context) -> bytes:
-        ledger = msgspec.structs.replace(self._ledger, recent_ids=list(self._recent))
+        unconfirmed = {step: self._sift(batch).to_bytes() for step, batch in self._unconfirmed.items()}
+        ledger = msgspec.structs.replace(self._ledger, recent_ids=list(self._recent), unconfirmed=unconfirmed)
         return msgspec.msgpack.encode((ledger, context.snapshot()))
 
     def _recover(self) -> Context:
@@ -94,7 +104,7 @@ class ContextStage:
             context = self._new_context()
             if (checkpoint := self._journal.read_checkpoint()) is None:
                 # The starting point is saved too, or a journal would be repeated on top of a later bundle's context.
-                self._ledger, self._recent = _Ledger(), OrderedDict()
+                self._ledger, self._recent, self._unconfirmed = _Ledger(), OrderedDict(), {}
                 if snapshot := self._first_snapshot():
                     context.restore(snapshot)
                 self._journal.write_checkpoint(0, self._state(context))
@@ -102,7 +112,8 @@ class ContextStage:
             self._sequence = self._checkpointed = checkpoint[0]
             self._ledger, snapshot = msgspec.msgpack.decode(checkpoint[1], type=tuple[_Ledger, bytes])
             self._recent, self._ledger.recent_ids = OrderedDict.fromkeys(self._ledger.recent_ids), []
-            self._unconfirmed, self._events_since = {}, 0
+            self._unconfirmed = {n: Events.from_bytes(b, self._profile) for n, b in self._ledger.unconfirmed.items()}
+            self._ledger.unconfirmed, self._events_since = {}, 0
             context.restore(snapshot)
             for entry in self._journal.entries_after(self._sequence):
                 self._apply(context, entry, Events.from_bytes(entry.events, self._profile))
@@ -114,8 +125,16 @@ class ContextStage:
         for row, event in enumerate(events.items):
             if event.id not in self._recent:
                 rows.setdefault(event.id, row)
+        if wholes := list({whole: None for row in rows.values() if (whole := events.items[row].whole)}):
+            return Events.concatenate([self._recall(wholes), events.take(list(rows.values()))])
         stored = self._store.get(EVENTS, list(rows), columns=[])
         return events.take([row for event_id, row in rows.items() if event_id not in stored])
+
+    def _recall(self, ids: Sequence[str]) -> Events:
+        """Those of these events that are stored. Only the context can tell whether a record adds to one."""
+        rows = self._store.get(EVENTS, ids, columns=["state"]).values()
+        recalled = [Event(row["id"], b"", 0, state=row["state"]) for row in rows]
+        return Events(recalled, FeatureTable.unknown(self._profile, len(recalled)))
 
     def _new_verdicts(self) -> list[Verdict]:
         where = {"profile": self._profile.name, "recorded": Between(self._ledger.verdict_cursor - _VERDICT_LAG_MS)}
@@ -128,6 +147,8 @@ class ContextStage:
             seen = ledger.recent_verdicts | {verdict.id: verdict.recorded for verdict in entry.verdicts}
             ledger.verdict_cursor = max(seen.values())
             ledger.recent_verdicts = {k: at for k, at in seen.items() if at >= ledger.verdict_cursor - _VERDICT_LAG_MS}
+        for name in entry.forgotten:
+            context.forget(name)
         self._recent.update((event.id, None) for event in events.items)
         while len(self._recent) > _RECENT_IDS:
             self._recent.popitem(last=False)

@@ -36,7 +36,7 @@ class Pipeline:
         return self.patience.insist(partial(self._feeds, profile))
 
     def parse(self, feed: Feed, messages: Sequence[Message]) -> Parsed:
-        parsed = feed.parser.parse(messages, now_ms())
+        parsed = self.patience.insist(partial(feed.parser.parse, messages, now_ms()))
         self.bury(parsed.dead)
         metrics.EVENTS.labels(feed.profile.name, "skipped").inc(parsed.skipped)
         return parsed
@@ -51,6 +51,7 @@ class Pipeline:
     def score(self, feed: Feed, events: Events) -> tuple[Suggestions, list[DeadLetter]]:
         """Score and store the events. Any that the store will never take become dead letters."""
         name = feed.profile.name
+        events = self.patience.insist(partial(feed.sift, events))
         suggestions = suggest(feed.profile, self.patience.insist(partial(self._models.get, name)), events)
         rows = suggestions.rows()
         self.patience.insist(partial(place, self._store, rows))
@@ -69,7 +70,7 @@ class Pipeline:
         self.bury(dead)
         metrics.EVENTS.labels(name, "stored").inc(len(rows) - len(added.existing) - len(dead))
         metrics.EVENTS.labels(name, "repeated").inc(len(added.existing))
-        self._newest[name] = max(self._newest[name], *(row["received" if row["future"] else "time"] for row in rows))
+        self._newest[name] = max([self._newest[name], *(row["received" if row["future"] else "time"] for row in rows)])
         metrics.NEWEST_EVENT.labels(name).set(self._newest[name] / 1000)
         return suggestions, dead
 
@@ -79,11 +80,10 @@ class Pipeline:
             stage.checkpoint()
 
     def _stage(self, feed: Feed) -> ContextStage:
-        assert feed.new_context
         name = feed.profile.name
         if name not in self._stages or self._stages[name][0] is not feed:
             first = partial(self._models.starting_context, name)
-            self._stages[name] = feed, ContextStage(feed.profile, feed.new_context, self._store, first)
+            self._stages[name] = feed, ContextStage(feed, self._store, first)
         return self._stages[name][1]
 
     def bury(self, letters: Sequence[DeadLetter]) -> None:

@@ -52,6 +52,7 @@ class Suggestions:
                 "derived": features or None,
                 "raw": event.raw if isinstance(event.raw, bytes) else orjson.dumps(event.raw),
                 "suggestion": document,
+                "state": event.state,
             }
             for event, features, document in zip(self.events.items, derived, self.documents, strict=True)
         ]

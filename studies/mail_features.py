@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from features.stages import Feed
 from features.table import FeatureTable
 from records.base import now_ms
 from records.messages import Message
+from records.pages import pages
 from records.profile import Profile
 from records.profile_files import load_profile
 from studies.simulated_mail import SETTINGS, Company
@@ -46,9 +46,7 @@ def company_feed(company: Company) -> Feed:
 
 
 def as_batches(records: Iterable[dict[str, Any]]) -> Iterator[list[Message]]:
-    messages = (Message(orjson.dumps(record), f"line {n}", str(n)) for n, record in enumerate(records, 1))
-    while batch := list(islice(messages, _BATCH)):
-        yield batch
+    return pages((Message(orjson.dumps(record), f"line {n}", str(n)) for n, record in enumerate(records, 1)), _BATCH)
 
 
 def labelled_mail(count: int, *, seed: int = 0, rate: float = 0.005, senders: int = 300) -> LabelledMail:

@@ -112,6 +112,12 @@ class SqliteStore:
     def refresh(self, table: Table) -> None:
         """Queries see every write at once."""
 
+    def empty_log(self) -> None:
+        """The write-ahead log holds earlier forms of pages, and so what has been deleted, until it is written over."""
+        with self._connection() as connection:
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise StoreUnavailableError("another process keeps SQLite's log in use: try again")
+
     def close(self) -> None:
         with suppress(queue.Empty):
             while True:

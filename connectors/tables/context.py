@@ -9,6 +9,7 @@ JOURNAL = Table(  # by profile and sequence number
         "sequence": Kind.INTEGER,
         "unconfirmed_from": Kind.INTEGER,
         "verdicts": Kind.JSON,
+        "forgotten": Kind.JSON,
         "events": Kind.BYTES,
     },
     bulk=True,

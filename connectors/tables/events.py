@@ -40,6 +40,7 @@ EVENTS = Table(
         "derived": Kind.JSON,
         "raw": Kind.DOCUMENT,
         "suggestion": Kind.DOCUMENT,
+        "state": Kind.BYTES,  # an email's original header fields and its past, encrypted
     },
     indexes=[
         ("profile", "received"),

@@ -2,9 +2,8 @@
 
 import msgspec
 
-from features.email.mail import Mail, nameless
-from features.email.vault import Vault
-from records.erasure import scrub
+from features.email.mail import Mail
+from features.email.vault import Sealable
 
 
 class Contact(msgspec.Struct, array_like=True, gc=False):
@@ -18,7 +17,7 @@ class Contact(msgspec.Struct, array_like=True, gc=False):
     """Other employees who have written to the domain."""
 
 
-class Case(msgspec.Struct, array_like=True, gc=False):
+class Case(Sealable):
     """The past is fixed when it is first consulted, so that a late record is judged as if it had been on time."""
 
     mail: Mail
@@ -36,22 +35,3 @@ class Case(msgspec.Struct, array_like=True, gc=False):
     private: bool = False
     """It takes files to free mail."""
     revision: int = 0
-
-    def without(self, person: str) -> "Case | None":
-        """As `Mail.without`."""
-        if (mail := self.mail.without(person)) is None or mail is self.mail:
-            return mail and self
-        contacts = {nameless(address) if address == person else address: c for address, c in self.contacts.items()}
-        files = {scrub(name, person): internal for name, internal in self.internal_files.items()}
-        return msgspec.structs.replace(self, mail=mail, contacts=contacts, internal_files=files)
-
-    def seal(self, vault: Vault) -> bytes:
-        return vault.seal(_ENCODER.encode(self))
-
-    @staticmethod
-    def open(vault: Vault, sealed: bytes) -> "Case":
-        return _DECODER.decode(vault.open(sealed))
-
-
-_ENCODER = msgspec.msgpack.Encoder()
-_DECODER = msgspec.msgpack.Decoder(Case)

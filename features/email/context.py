@@ -9,11 +9,11 @@ import numpy as np
 from features.email.addresses import Boundary, domain_of
 from features.email.case import Case, Contact
 from features.email.contacts import EVERYONE, Pairs
+from features.email.erasing import case_without
 from features.email.habits import Habits, Sender, count_near, note
 from features.email.mail import Mail
 from features.email.masking import shown_event
 from features.email.measures import DAY, MEASURES, Measurer, Values, against_history, expected, habit_measures
-from features.email.parsing import open_record
 from features.email.vault import Vault
 from features.events import Event, Events
 from features.table import FeatureTable
@@ -57,9 +57,9 @@ class EmailContext:
         cases: dict[str, Case] = {}
         results: dict[str, tuple[Event, Values]] = {}
         for record in events.items:
-            if (whole := record.whole) is None:
+            if (whole := record.whole) is None or record.state is None:
                 continue
-            mail = open_record(self._vault, record)
+            mail = Mail.open(self._vault, record.state)
             if not self._boundary.is_internal(mail.sender):
                 self._hear(mail, record.moment)
                 continue
@@ -94,7 +94,7 @@ class EmailContext:
         state.heard.forget(token)
         for whole, sealed in list(self._cases.items()):
             case = Case.open(self._vault, sealed)
-            if (kept := case.without(person)) is None:
+            if (kept := case_without(case, (person,))) is None:
                 del self._cases[whole]
             elif kept != case:
                 self._cases[whole] = kept.seal(self._vault)

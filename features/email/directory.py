@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 from features.email.addresses import addresses, mailbox
 from features.email.mail import Employee
 from features.fields import FieldReader
-from records.errors import UnconfiguredError
+from records.errors import NextlookError
 from records.messages import Record
 from records.profile import Source
 from records.values import DateOrder, date_orders, parse_time, quote
@@ -26,7 +26,7 @@ def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: Zon
     fields = (_ADDRESS, _NAME, *_WORDS, *_DATES)
     columns = FieldReader((name for names in fields for name in names), source.missing).read([row for _, row in listed])
     if listed and not columns.has(_ADDRESS):
-        raise UnconfiguredError(f"{listed[0][0]}: the directory needs a column named address or email")
+        raise NextlookError(f"{listed[0][0]}: the directory needs a column named address or email")
     order = source.date_order or _date_order([text for names in _DATES for text in columns.texts(names) if text])
     employees = {}
     for (place, _), written, name, *rest in zip(listed, *map(columns.texts, fields), strict=True):
@@ -34,9 +34,9 @@ def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: Zon
         try:
             hired, leaving = (parse_time(text, zone, order) if text else None for text in rest[len(_WORDS) :])
         except ValueError as error:
-            raise UnconfiguredError(f"{place}: {error}") from None
+            raise NextlookError(f"{place}: {error}") from None
         if written and not addresses(written):
-            raise UnconfiguredError(f"{place}: {quote(written)} is not an address")
+            raise NextlookError(f"{place}: {quote(written)} is not an address")
         for address in addresses(written or ""):
             employees[mailbox(address)] = Employee(name, role, location, status, hired, leaving)
     return employees

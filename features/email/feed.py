@@ -5,9 +5,11 @@ from functools import partial
 
 from features.email.addresses import Boundary
 from features.email.context import EmailContext
+from features.email.erasing import event_without
 from features.email.mail import Employee
 from features.email.parsing import EmailParser
 from features.email.vault import Vault
+from features.erasing import honouring
 from features.stages import Feed
 from records.erasure import Erasure
 from records.profile import Profile
@@ -23,5 +25,6 @@ def email_feed(
 ) -> Feed:
     """`directory` and `erasures` are asked at every batch, so that a running service follows their changes."""
     boundary = Boundary(settings)
-    parser = EmailParser(profile, boundary, vault, directory, erasures)
-    return Feed(profile, parser, partial(EmailContext, profile, settings, boundary, vault))
+    parser = EmailParser(profile, boundary, vault, directory)
+    feed = Feed(profile, parser, partial(EmailContext, profile, settings, boundary, vault), export=parser.seal)
+    return honouring(feed, erasures, partial(event_without, boundary, vault))

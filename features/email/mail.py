@@ -2,9 +2,8 @@
 
 import msgspec
 
-from features.email.addresses import domain_of
+from features.email.vault import Sealable
 from records import limits
-from records.erasure import scrub
 
 
 class Employee(msgspec.Struct, array_like=True, frozen=True, gc=False):
@@ -23,7 +22,7 @@ class Attachment(msgspec.Struct, array_like=True, frozen=True, gc=False):
     size: float | None = None
 
 
-class Mail(msgspec.Struct, array_like=True, gc=False):
+class Mail(Sealable):
     """One record of an email, or all its records so far. None is what no record has told."""
 
     time: float
@@ -60,21 +59,6 @@ class Mail(msgspec.Struct, array_like=True, gc=False):
             self.lists_bcc or other.lists_bcc,
             self.employee or other.employee,
         )
-
-    def without(self, person: str) -> "Mail | None":
-        """None if `person` sent it. Another's email stays, less the person's address: itself, if it has none."""
-        if self.sender == person:
-            return None
-        recipients = {nameless(address) if address == person else address: h for address, h in self.recipients.items()}
-        files = self.attachments and [Attachment(scrub(file.name, person), file.size) for file in self.attachments]
-        subject = self.subject and scrub(self.subject, person)
-        kept = msgspec.structs.replace(self, recipients=recipients, subject=subject, attachments=files)
-        return self if kept == self else kept
-
-
-def nameless(address: str) -> str:
-    """Keeps the domain, so that the email is still outbound or internal."""
-    return f"erased@{domain_of(address)}"
 
 
 def _larger(one: float | None, other: float | None) -> float | None:

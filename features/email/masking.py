@@ -2,31 +2,60 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import lru_cache
 
 import orjson
 
 from features.email.addresses import ADDRESS, Boundary, mailbox
 from features.email.mail import Mail
 from features.email.vault import Vault
-from features.email.wording import name_forms, name_parts, plain
+from features.email.wording import NameParts, name_forms, name_parts, plain
 from features.events import Event
 from records.base import iso
 from records.messages import Record
 
 SENDER, COLLEAGUE = "[sender]", "[colleague]"
 
-_LETTERS = re.compile(r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*")
+_LETTERS = re.compile(r"\[(?:sender|colleague|erased)\]|[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*")
 _CASE_PARTS = re.compile(r"[A-Z]?[^A-Z]+|[A-Z]+(?![a-z])")
 _SHORTEST_WORD = 2
 _SHORTEST_INSIDE = 5
 """A shorter name is masked inside a longer word only in an address: Ann must not spoil "annual"."""
 _SHORTEST_INSIDE_ADDRESS = 3
 
-Names = tuple[tuple[str, ...], ...]
+
+@dataclass(slots=True)
+class NameMask:
+    spellings: frozenset[str]
+    stand_in: str
+
+    def text(self, text: str, shortest_inside: int = _SHORTEST_INSIDE) -> str:
+        if not any(map(plain(text).__contains__, self.spellings)):
+            return text
+        return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
+
+    def _word(self, word: str, shortest_inside: int) -> str:
+        letters = plain(word)
+        if word[0] == "[":
+            return word
+        if letters in self.spellings:
+            return self.stand_in
+        if not word[1:].islower() and len(parts := _CASE_PARTS.findall(word)) > 1:
+            masked = "".join(self._word(part, shortest_inside) for part in parts)
+            if masked != word:
+                return masked
+        inside = any(len(name) >= shortest_inside and name in letters for name in self.spellings)
+        return self.stand_in if inside else word
 
 
-def sender_names(mail: Mail) -> Names:
+@lru_cache(maxsize=8192)
+def spellings(names: NameParts) -> frozenset[str]:
+    """Each word of a name, and its joined forms."""
+    return frozenset(spelling for spelling in name_forms(names).union(*names) if len(spelling) >= _SHORTEST_WORD)
+
+
+def sender_names(mail: Mail) -> NameParts:
     return name_parts(mail.sender, mail.sender_name, mail.employee and mail.employee.name)
 
 
@@ -48,68 +77,46 @@ def header_fields(mail: Mail, address: Callable[[str], str] = str, text: Callabl
 
 def shown_event(record: Event, mail: Mail, boundary: Boundary, vault: Vault) -> Event:
     """The email that `record` belongs to. Of internal mail, which nobody triages, only sender and time are shown."""
-    sender, source_id = vault.pseudonym(mail.sender), mail.source_id
-    outbound = not all(map(boundary.is_internal, mail.recipients))
-    mask = _Mask(mail, boundary, vault)
+    internal = list(filter(boundary.is_internal, mail.recipients))
+    outbound = len(internal) < len(mail.recipients)
+    source_id, title = mail.source_id, None
     if source_id and "@" in source_id:  # some clients put their user's name in a Message-ID
-        source_id = mask.words(source_id, _SHORTEST_INSIDE)
-    fields = header_fields(mail, mask.address, mask.text) if outbound else {"time": iso(mail.time), "sender": sender}
-    title = (fields.get("subject") or "(no subject)") if outbound else None
+        source_id = NameMask(spellings(sender_names(mail)), SENDER).text(source_id)
+    if outbound:
+        mask = _MailMask(mail, internal, boundary, vault)
+        fields = header_fields(mail, mask.address, mask.text)
+        title = fields.get("subject") or "(no subject)"
+    else:
+        fields = {"time": iso(mail.time), "sender": vault.pseudonym(mail.sender)}
     event = Event(record.whole or record.id, orjson.dumps(fields), record.received, source_id, mail.time, title)
-    event.entities, event.queued = {"sender": sender}, record.queued and outbound
+    event.entities, event.queued = {"sender": fields["sender"]}, record.queued and outbound
     return event
 
 
-class _Mask:
-    """For one email."""
-
-    def __init__(self, mail: Mail, boundary: Boundary, vault: Vault) -> None:
+class _MailMask:
+    def __init__(self, mail: Mail, colleagues: list[str], boundary: Boundary, vault: Vault) -> None:
         self._boundary = boundary
         self._vault = vault
-        self._own = _spellings(sender_names(mail))
-        self._recipients = mail.recipients
-
-    @cached_property
-    def _colleagues(self) -> frozenset[str]:
-        internal = filter(self._boundary.is_internal, self._recipients)
-        return frozenset[str]().union(*(_spellings(name_parts(address)) for address in internal))
+        self._sender = NameMask(spellings(sender_names(mail)), SENDER)
+        self._colleagues = NameMask(frozenset().union(*(spellings(name_parts(c)) for c in colleagues)), COLLEAGUE)
 
     def address(self, address: str) -> str:
+        """The sender's name goes from an outside address, but where the mail went stays readable."""
         if self._boundary.is_internal(address):
             return self._vault.pseudonym(mailbox(address))
-        name, dot, ending = address.rpartition(".")
-        local, at, domain = (name or ending).rpartition("@")
-        masked = self.words(local, _SHORTEST_INSIDE_ADDRESS) + at + self.words(domain, _SHORTEST_INSIDE)
-        return masked + dot + ending if at and dot else self.words(address, _SHORTEST_INSIDE_ADDRESS)
+        local, _, domain = address.rpartition("@")
+        name, dot, ending = domain.rpartition(".")
+        if not self._boundary.is_free_mail(domain):
+            domain = self._sender.text(name) + dot + ending
+        return f"{self._names(self._sender.text(local, _SHORTEST_INSIDE_ADDRESS))}@{domain}"
 
     def text(self, text: str) -> str:
         pieces, end = [], 0
         for match in ADDRESS.finditer(text) if "@" in text else ():
-            pieces += [self.words(text[end : match.start()], _SHORTEST_INSIDE), self.address(match[0].lower())]
+            pieces += [self._names(text[end : match.start()]), self.address(match[0].lower())]
             end = match.end()
-        return "".join(pieces) + self.words(text[end:], _SHORTEST_INSIDE)
+        return "".join(pieces) + self._names(text[end:])
 
-    def words(self, text: str, shortest_inside: int) -> str:
-        letters = plain(text)
-        if not self._colleagues and not any(spelling in letters for spelling in self._own):
-            return text
-        return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
-
-    def _word(self, word: str, shortest_inside: int) -> str:
-        letters = plain(word)
-        if letters in self._own:
-            return SENDER
-        if letters in self._colleagues:
-            return COLLEAGUE
-        if not word[1:].islower() and len(parts := _CASE_PARTS.findall(word)) > 1:
-            masked = "".join(self._word(part, shortest_inside) for part in parts)
-            if masked != word:
-                return masked
-        return SENDER if any(len(name) >= shortest_inside and name in letters for name in self._own) else word
-
-
-@lru_cache(maxsize=8192)
-def _spellings(names: Names) -> frozenset[str]:
-    """Each word of a name, and its joined forms."""
-    spellings = name_forms(names).union(*names)
-    return frozenset(spelling for spelling in spellings if len(spelling) >= _SHORTEST_WORD)
+    def _names(self, text: str) -> str:
+        text = self._sender.text(text)
+        return self._colleagues.text(text) if self._colleagues.spellings else text

@@ -16,16 +16,12 @@ from features.email.vault import Vault
 from features.events import Event, Events, Parsed
 from features.table import FeatureTable
 from records.base import digest
-from records.erasure import Erasure
 from records.messages import DeadLetter, Message, Record
 from records.profile import Profile
 
 _SEALED = "sealed_mail"
 _QUOTED = re.compile(r"(?<!\w)['\"].*", re.DOTALL)
 _LONGEST_COUNTER = 9
-
-_encode = msgspec.msgpack.Encoder().encode
-_decode_mail = msgspec.msgpack.Decoder(Mail).decode
 
 
 class _Reading(NamedTuple):
@@ -35,37 +31,25 @@ class _Reading(NamedTuple):
     label: str | None = None
 
 
-def open_record(vault: Vault, event: Event) -> Mail:
-    """The mail in an event that the parser made."""
-    assert event.state
-    return _decode_mail(vault.open(event.state))
-
-
 class EmailParser:
     """Each event is one record, and `whole` names its email. The context joins them and computes every feature."""
 
     def __init__(
-        self,
-        profile: Profile,
-        boundary: Boundary,
-        vault: Vault,
-        directory: Callable[[], Mapping[str, Employee]],
-        erasures: Callable[[], Sequence[Erasure]],
+        self, profile: Profile, boundary: Boundary, vault: Vault, directory: Callable[[], Mapping[str, Employee]]
     ) -> None:
         self._profile = profile
         self._boundary = boundary
         self._vault = vault
         self._directory = directory
-        self._erasures = erasures
         self._reader = MailReader(profile, boundary)
 
     def parse(self, messages: Sequence[Message], received: int, *, labels: bool = False) -> Parsed:
-        employees, erasures = self._directory(), self._erasures()
+        employees = self._directory()
         events, found, dead, skipped = [], [], [], 0
         for message, outcome, label in self._read(messages):
-            if isinstance(outcome, Mail) and (mail := _less_erased(outcome, erasures, received)):
+            if isinstance(outcome, Mail):
                 whole = self._identity(message, outcome)
-                events.append(self._event(whole, mail, received, employees, queued=not message.backfill))
+                events.append(self._event(whole, outcome, received, employees, queued=not message.backfill))
                 found.append(label and self._profile.label.spell(label))
             elif isinstance(outcome, ValueError):
                 dead.append(DeadLetter.of(self._profile.name, message, str(outcome), private=True))
@@ -79,7 +63,7 @@ class EmailParser:
         sealed = []
         for message, outcome, _ in self._read(messages):
             if isinstance(outcome, Mail):
-                body = {_SEALED: base64.b64encode(self._vault.seal(_encode(outcome))).decode()}
+                body = {_SEALED: base64.b64encode(outcome.seal(self._vault)).decode()}
                 sealed.append(replace(message, body=body))
             elif outcome:
                 sealed.append(replace(message, body=digest(message.text).encode(), fault=str(outcome)))
@@ -102,7 +86,7 @@ class EmailParser:
             mail.employee = employees.get(mail.sender)
         else:
             mail = Mail(mail.time, mail.sender, mail.recipients)  # all that the baselines take from it
-        content = _encode(mail)
+        content = msgspec.msgpack.encode(mail)
         record_id, state = self._vault.digest(whole + content).hex(), self._vault.seal(content)
         return Event(record_id, b"", received, time=mail.time, queued=queued, whole=whole.hex(), state=state)
 
@@ -123,7 +107,7 @@ class EmailParser:
 
     def _unseal(self, text: object) -> Mail | ValueError:
         try:
-            return _decode_mail(self._vault.open(base64.b64decode(str(text))))
+            return Mail.open(self._vault, base64.b64decode(str(text)))
         except (ValueError, msgspec.DecodeError):
             return ValueError(f"{_SEALED} is damaged, or was encrypted by an installation with another key")
 
@@ -140,12 +124,3 @@ def _parts(message: Message, record: Record) -> Iterator[tuple[Message, Record |
         place, stamp = f"{message.place}, record {number}", f"{message.stamp}.{number}"
         part = Message(member if sound else b"", place, stamp, backfill=message.backfill)
         yield part, unwrap(member) if sound else ValueError("a record must be a JSON object")
-
-
-def _less_erased(mail: Mail, erasures: Sequence[Erasure], received: int) -> Mail | None:
-    kept: Mail | None = mail
-    for erasure in erasures:
-        if erasure.covers(mail.time, received):
-            for name in erasure.names:
-                kept = kept and kept.without(name)
-    return kept

@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+from functools import cache
+from typing import Any, Self
 
+import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
@@ -40,3 +43,20 @@ class Vault:
             return self._cipher.decrypt(sealed[:_NONCE_BYTES], sealed[_NONCE_BYTES:], None)
         except (InvalidTag, ValueError):
             raise ValueError("it is damaged, or was encrypted with another key") from None
+
+
+class Sealable(msgspec.Struct, array_like=True, gc=False):
+    """A record that rests and travels only encrypted."""
+
+    def seal(self, vault: Vault) -> bytes:
+        return vault.seal(msgspec.msgpack.encode(self))
+
+    @classmethod
+    def open(cls, vault: Vault, sealed: bytes) -> Self:
+        record: Self = _decoder(cls).decode(vault.open(sealed))
+        return record
+
+
+@cache
+def _decoder(kind: type) -> msgspec.msgpack.Decoder[Any]:
+    return msgspec.msgpack.Decoder(kind)

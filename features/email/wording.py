@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from rapidfuzz.distance import Levenshtein
 
+NameParts = tuple[tuple[str, ...], ...]
+
 _WORD = re.compile(r"[^\W\d_]+")
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # noqa: RUF001
@@ -45,14 +47,14 @@ class Terms:
 
 
 @lru_cache(maxsize=8192)
-def name_parts(address: str, *names: str | None) -> tuple[tuple[str, ...], ...]:
+def name_parts(address: str, *names: str | None) -> NameParts:
     """The words of each of a person's names, of which the first part of their address is one."""
     spellings = (address.rpartition("@")[0], *(" ".join(reversed(name.split(","))) for name in names if name))
     return tuple(dict.fromkeys(parts for text in spellings if (parts := tuple(words(text)[:_NAME_PARTS]))))
 
 
 @lru_cache(maxsize=8192)
-def name_forms(names: tuple[tuple[str, ...], ...]) -> frozenset[str]:
+def name_forms(names: NameParts) -> frozenset[str]:
     """The ways in which people turn their name into an address."""
     forms = set()
     for parts in names:
@@ -63,7 +65,7 @@ def name_forms(names: tuple[tuple[str, ...], ...]) -> frozenset[str]:
     return frozenset(forms)
 
 
-def name_similarity(names: tuple[tuple[str, ...], ...], address: str) -> float:
+def name_similarity(names: NameParts, address: str) -> float:
     """From 0 to 1 by Levenshtein distance: how much `address` looks like another mailbox of the same person."""
     local = "".join(words(address.rpartition("@")[0]))
     similarity = max([Levenshtein.normalized_similarity(local, form) for form in name_forms(names)], default=0.0)

@@ -25,7 +25,7 @@ def enrich(file: FileArgument, profile: ProfileOption) -> None:
             context.restore(snapshot)
         batches = read_file(file, feed.profile, on_bytes=partial(advance, "Enriching"))
         totals = enrich_batches(feed, model, context, batches, sys.stdout.buffer, report_dead)
-    if totals.dead and not totals.suggested:
+    if totals.dead and not totals.read:
         raise NextlookError(f"{file}: none of its {totals.dead:,} rows could be read")
     if totals.dead or totals.skipped:
         say(f"{totals.suggested:,} enriched, {totals.dead:,} unreadable, {totals.skipped:,} not events of {name}")

@@ -104,7 +104,7 @@ def _explain(
     features, points = len(needs), constants.shape[1]
     columns, is_open = scratch(features + 1), scratch(features)
     work = scratch(trees.largest * (points + _EXTRA))
-    bases, credits = scratch(base.shape[1]), scratch(base.shape[1] * features)
+    bases, earned = scratch(base.shape[1]), scratch(base.shape[1] * features)
     splits, starts, selected = np.empty_like(trees.splits), np.empty_like(roots), -1
     for first in range(0, len(x), LANES):
         rows = order[first : first + LANES]
@@ -113,7 +113,7 @@ def _explain(
             selected = anywhere
             select_splits(trees, selected, splits, starts)
         clear(bases)
-        clear(credits)
+        clear(earned)
         for tree in range(len(trees.classes)):
             root, k, start, end = roots[tree], trees.classes[tree], starts[tree], starts[tree + 1]
             for row in range(points + _EXTRA):
@@ -133,14 +133,14 @@ def _explain(
                     _pass(work, points, node.child - root, split - root, np.float32(1))
                 else:
                     slot = k * features + node.feature
-                    store(credits, slot, load(credits, slot) + _ascend(constants, root, split, node.child, work))
+                    store(earned, slot, load(earned, slot) + _ascend(constants, root, split, node.child, work))
             store(bases, k, load(bases, k) + load(work, points + _EXPECTED))
         for lane in range(len(rows)):
             row = rows[lane]
             for k in range(len(bases)):
                 base[row, k] += bases[k, lane]
                 for feature in range(features):
-                    evidence[row, k, feature] = credits[np.uintp(k * features + feature), lane]
+                    evidence[row, k, feature] = earned[np.uintp(k * features + feature), lane]
 
 
 @inlined

@@ -26,17 +26,27 @@ class Shape:
     least_weight: float
     """The least sum of the loss's second derivative in a leaf."""
     columns: float
-    """The share of the features that each split may choose from."""
+    """The share of the features that each split may choose from, in XGBoost."""
+    random_cuts: bool
+    """In LightGBM, which has them, random thresholds vary the trees instead."""
 
     @classmethod
     def fitting(cls, examples: Examples) -> Self:
         """Little data gets gentle, varied trees that may split off a single row. Much data gets pruned ones."""
-        size = np.log10(examples.weights.sum() / (1 + MASKED_WEIGHT))
+        rows = float(examples.weights.sum()) / (1 + MASKED_WEIGHT)
 
         def between(little: float, much: float) -> float:
-            return float(np.interp(size, (2.5, 4.5), (little, much)))
+            return float(np.interp(np.log10(rows), (2.5, 4.5), (little, much)))
 
-        return cls(round(between(30, 70)), 6, between(0.2, 0.4), between(0, 0.8), between(0.05, 0.3), between(0.4, 1))
+        return cls(
+            rounds=round(between(30, 60)),
+            depth=6,
+            rate=between(0.2, 0.4),
+            least_gain=min(2, rows / 45_000),
+            least_weight=between(0.05, 0.3),
+            columns=between(0.4, 1),
+            random_cuts=rows < 500,
+        )
 
 
 def boost(profile: Profile, examples: Examples, seed: int, device: str) -> Forest:
@@ -81,7 +91,7 @@ def _lightgbm(examples: Examples, categorical: list[bool], shape: Shape, seed: i
         "learning_rate": shape.rate,
         "min_gain_to_split": shape.least_gain,
         "min_sum_hessian_in_leaf": shape.least_weight,
-        "feature_fraction_bynode": shape.columns,
+        "extra_trees": shape.random_cuts,
         "max_delta_step": LARGEST_STEP,
         "lambda_l2": 1,
         # The defaults of these four allow no split at all on a few dozen rows.

@@ -21,7 +21,7 @@ ABSENT = -20.0
 SHARE_FLOOR = 1e-3
 FEWEST_CALIBRATED = 500
 """Fewer rows leave too few to hold out: a temperature from them would add more error than it removes."""
-MOST_REFITTED = 10_000
+MOST_REFITTED = 20_000
 """Up to this many rows, those held out for the temperature are too many to spare, and the trees are grown again."""
 
 

@@ -10,7 +10,8 @@ from numba import njit
 from features.encoding import CODES
 from records.base import digest
 
-_SHARED = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in ("compiling", "lanes", "traversal"))
+_SHARED_MODULES = ("compiling", "lanes", "steps", "traversal")
+_SHARED = b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SHARED_MODULES)
 _EDITION = digest(b"%d %b" % (CODES, _SHARED))[:8]
 """Numba notices a change to a kernel's own file, but not to the code that it takes in from others."""
 

@@ -19,20 +19,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from policies.compiling import compiled, inlined
-from policies.forest import Forest, by_plan
+from policies.forest import DEPTH, Forest, by_plan
 from policies.lanes import LANES, clear, item, load, scratch, store, where, zeros
-from policies.traversal import LEAF, Floats, Masks, Nodes, Numbers, Trees, departs, fill, select_splits
+from policies.steps import FIRST, Floats, Masks, Records, Trees, select_steps
+from policies.traversal import departs, fill
 
-_POINT = np.dtype([(name, "f4") for name in ("factor_taken", "factor_missed", "credit_taken", "credit_missed")])
-"""An edge's constants at one point, for a row that took the feature's earlier edges and takes or misses this one."""
-_EDGE = np.dtype([("earlier", "i4"), ("scale", "f4")])
-"""The last edge above with the same feature, or `_FIRST`; and the value of the leaf at its end, or 1."""
-_FIRST = -1
-_EXPECTED, _TAKEN, _EXTRA = range(3)
-"""A node's working rows are its product at each point and then two more: the product of the shares alone, which sums
-to the base, and whether the lane has taken this edge and all the earlier ones of its feature."""
+_EDGE = np.dtype([("stayed", "f4"), ("left", "f4")])
+"""A constant for each way in which a row can pass a step, given that it took the feature's earlier edges."""
+_PAIR = np.dtype([("default", _EDGE), ("other", _EDGE)])
+_USUAL_DEPTH = 6
 
-_prepared = WeakKeyDictionary[Forest, tuple[Nodes, Nodes]]()
+_prepared = WeakKeyDictionary[Forest, tuple[tuple[int, ...], Records, Records]]()
 
 
 def explain(forest: Forest, x: Floats, opened: Masks) -> tuple[Floats, Floats]:
@@ -41,160 +38,142 @@ def explain(forest: Forest, x: Floats, opened: Masks) -> tuple[Floats, Floats]:
     A row's result is the same to the last bit whatever else is in the batch.
     """
     x, opened = forest.checked(x, opened)
-    if (edges := _prepared.get(forest)) is None:
-        edges = _prepared[forest] = _edges(forest)
+    if (quadrature := _prepared.get(forest)) is None:
+        quadrature = _prepared[forest] = _quadrature(forest)
     base = np.tile(forest.intercepts, (len(x), 1))
     evidence = np.empty((len(x), forest.classes, x.shape[1]), dtype=np.float32)
-    _explain(forest.trees, *edges, x, opened, by_plan(opened), base, evidence)
+    _explain(forest.trees, *quadrature, x, opened, by_plan(opened), base, evidence)
     return base, evidence
 
 
-def _edges(forest: Forest) -> tuple[Nodes, Nodes]:
-    """For the edge into each node, an `_EDGE` and a `_POINT` at each point of the quadrature."""
-    nodes = forest.nodes
-    edges = np.empty(len(nodes), dtype=_EDGE)
-    edges["earlier"], before = _recurrences(nodes)
-    edges["scale"] = np.where(nodes["feature"] == LEAF, nodes["value"], 1)
-    points, weights = np.polynomial.legendre.leggauss(max(1, (forest.depth + 1) // 2))
+def _quadrature(forest: Forest) -> tuple[tuple[int, ...], Records, Records]:
+    """The points' numbers, and (steps, points) of `_PAIR`: each edge's factor on the product, and its credit.
+
+    A tuple's length is known to the compiler, which unrolls the loops over it. Two lengths serve every depth.
+    """
+    count = (_USUAL_DEPTH if forest.depth <= _USUAL_DEPTH else DEPTH) // 2
+    points, weights = np.polynomial.legendre.leggauss(count)
     t, weights = (points + 1) / 2, weights / 2
-    z_before = before[:, None]
-    z = z_before * nodes["share"][:, None]
-    term, term_before = z + t * (1 - z), z_before + t * (1 - z_before)
+    z_before, share = (forest.trees.steps[name].astype(np.float64)[:, None] for name in ("before", "share"))
+    term_before = z_before + t * (1 - z_before)
     credit_before = (1 - z_before) / term_before
-    value = edges["scale"][:, None]
-    constants = np.empty(term.shape, dtype=_POINT)
-    constants["factor_taken"] = value * term / term_before
-    constants["factor_missed"] = value * z * (1 - t) / term_before
-    constants["credit_taken"] = weights * ((1 - z) / term - credit_before)
-    constants["credit_missed"] = weights * (-1 / (1 - t) - credit_before)
-    return edges, constants
-
-
-@compiled
-def _recurrences(nodes: Nodes) -> tuple[Numbers, NDArray[np.float64]]:
-    """For the edge into each node: the last edge above it on the same feature, and that feature's z so far."""
-    parents, earlier = np.empty(len(nodes), dtype=np.int32), np.empty(len(nodes), dtype=np.int32)
-    before = np.ones(len(nodes))
-    parents[:] = earlier[:] = _FIRST
-    for split in range(len(nodes)):
-        if nodes[split].feature == LEAF:
-            continue
-        edge = split
-        while parents[edge] != _FIRST and nodes[parents[edge]].feature != nodes[split].feature:
-            edge = parents[edge]
-        for child in range(nodes[split].child, nodes[split].child + 2):
-            parents[child] = split
-            if parents[edge] != _FIRST:
-                earlier[child], before[child] = edge, before[edge] * nodes[edge].share
-    return earlier, before
+    factors, earnings = np.empty((2, *term_before.shape), dtype=_PAIR)
+    for edge, z, took, missed in (
+        ("default", z_before * (1 - share), "stayed", "left"),
+        ("other", z_before * share, "left", "stayed"),
+    ):
+        term = z + t * (1 - z)
+        factors[edge][took], factors[edge][missed] = term / term_before, z * (1 - t) / term_before
+        earnings[edge][took] = weights * ((1 - z) / term - credit_before)
+        earnings[edge][missed] = weights * (-1 / (1 - t) - credit_before)
+    return tuple(range(count)), factors, earnings
 
 
 @compiled
 def _explain(
     trees: Trees,
-    edges: Nodes,
-    constants: Nodes,
+    points: tuple[int, ...],
+    factors: Records,
+    earnings: Records,
     x: Floats,
     opened: Masks,
     order: NDArray[np.intp],
     base: Floats,
     evidence: Floats,
 ) -> None:
-    nodes, roots, sets, needs = trees.nodes, trees.roots, trees.sets, trees.needs
-    features, points = len(needs), constants.shape[1]
+    features, classes, count = len(trees.needs), base.shape[1], len(points)
     columns, is_open = scratch(features + 1), scratch(features)
-    work = scratch(trees.largest * (points + _EXTRA))
-    bases, earned = scratch(base.shape[1]), scratch(base.shape[1] * features)
-    splits, starts, selected = np.empty_like(trees.splits), np.empty_like(roots), -1
+    products, expected, taken = scratch(trees.chains * count), scratch(trees.chains), scratch(trees.chains * 2)
+    bases, earned = scratch(classes), scratch(classes * features)
+    chosen, starts, selected = np.empty_like(trees.gates), np.empty_like(trees.starts), 0
     for first in range(0, len(x), LANES):
         rows = order[first : first + LANES]
-        anywhere = fill(columns, is_open, x, opened, needs, rows)
+        anywhere = fill(columns, is_open, x, opened, trees.needs, rows)
         if anywhere != selected or not first:
             selected = anywhere
-            select_splits(trees, selected, splits, starts)
+            select_steps(trees, selected, chosen, starts)
         clear(bases)
         clear(earned)
         for tree in range(len(trees.classes)):
-            root, k, start, end = roots[tree], trees.classes[tree], starts[tree], starts[tree + 1]
-            for row in range(points + _EXTRA):
-                store(work, row, item(edges, root).scale)
+            k, start, end = item(trees.classes, tree), item(starts, tree), item(starts, tree + 1)
+            mean = zeros() + item(trees.defaults, tree)
+            store(expected, 0, 1)
+            for point in range(count):
+                store(products, point, 1)
             for index in range(start, end):
-                split = item(splits, index)
-                node = item(nodes, split)
-                if item(needs, node.feature) & ~anywhere:
-                    _pass(work, points, split - root, node.child - root, item(edges, node.child).scale)
-                else:
-                    departing = departs(node, columns, sets, len(rows))
-                    _descend(nodes, edges, constants, root, split, departing, is_open, work)
+                number = item(chosen, index)
+                step = item(trees.steps, number)
+                seen = load(is_open, step.feature)
+                so_far = seen if step.earlier == FIRST else load(taken, step.earlier)
+                left = where(departs(step, columns, trees.sets, len(rows)), so_far, 0)
+                store(taken, 2 * step.branch, so_far - left)
+                store(taken, 2 * step.branch + 1, left)
+                _descend(step, number * count, count, factors, seen, products, taken)
+                mean = mean + _share_out(step, seen, expected) * step.change
+            store(bases, k, load(bases, k) + mean)
+            _weigh(0, count, item(trees.defaults, tree), products)
+            for index in range(start, end):
+                step = item(trees.steps, item(chosen, index))
+                _weigh(step.branch, count, step.value, products)
             for index in range(end - 1, start - 1, -1):
-                split = item(splits, index)
-                node = item(nodes, split)
-                if item(needs, node.feature) & ~anywhere:
-                    _pass(work, points, node.child - root, split - root, np.float32(1))
-                else:
-                    slot = k * features + node.feature
-                    store(earned, slot, load(earned, slot) + _ascend(constants, root, split, node.child, work))
-            store(bases, k, load(bases, k) + load(work, points + _EXPECTED))
+                number = item(chosen, index)
+                step = item(trees.steps, number)
+                slot = k * features + step.feature
+                credit = _ascend(step, number * count, count, earnings, products, taken)
+                store(earned, slot, load(earned, slot) + credit)
         for lane in range(len(rows)):
             row = rows[lane]
-            for k in range(len(bases)):
+            for k in range(classes):
                 base[row, k] += bases[k, lane]
                 for feature in range(features):
                     evidence[row, k, feature] = earned[np.uintp(k * features + feature), lane]
 
 
 @inlined
-def _pass(work: Floats, points: int, source: int, target: int, scale: float) -> None:
-    """Hand products through a split that every lane hides: a short cut with the same result as the two steps below."""
-    width = points + _EXTRA
-    for row in range(points + _EXPECTED + 1):
-        store(work, target * width + row, load(work, source * width + row) * scale)
+def _descend(step: Any, start: int, count: int, factors: Records, seen: Any, products: Floats, taken: Floats) -> None:
+    """Extend a chain's products along both edges of a step. Conditions are vectors of ones and zeros.
+
+    `taken` says for each edge whether a lane took it and all the earlier edges of its feature.
+    """
+    stayed, left = load(taken, 2 * step.branch), load(taken, 2 * step.branch + 1)
+    lost = 1 - (stayed + left)
+    other_lost = lost * seen * step.share
+    default_lost = lost - other_lost
+    chain, branch = step.chain * count, step.branch * count
+    for point in range(count):
+        product, at = load(products, chain + point), item(factors, start + point)
+        store(products, chain + point, product * (stayed * at.default.stayed + (left * at.default.left + default_lost)))
+        store(products, branch + point, product * (stayed * at.other.stayed + (left * at.other.left + other_lost)))
 
 
 @inlined
-def _descend(
-    nodes: Nodes, edges: Nodes, constants: Nodes, root: int, split: int, departing: Any, is_open: Floats, work: Floats
-) -> None:
-    """Extend a split's products to its children. Every condition is a vector of ones and zeros."""
-    points = constants.shape[1]
-    node, width = item(nodes, split), points + _EXTRA
-    earlier, seen = item(edges, node.child).earlier, load(is_open, node.feature)
-    so_far = seen if earlier == _FIRST else load(work, (earlier - root) * width + points + _TAKEN)
-    leaving = where(departing, so_far, 0)
-    staying, lost = so_far - leaving, 1 - so_far
-    above = (split - root) * width
-    default, other = node.child, node.child + 1
-    first, second = (default - root) * width, (other - root) * width
-    default_share = (seen * item(nodes, default).share + (1 - seen)) * item(edges, default).scale
-    other_share = seen * item(nodes, other).share * item(edges, other).scale
-    store(work, first + points + _TAKEN, staying)
-    store(work, second + points + _TAKEN, leaving)
-    expected = load(work, above + points + _EXPECTED)
-    store(work, first + points + _EXPECTED, expected * default_share)
-    store(work, second + points + _EXPECTED, expected * other_share)
-    default_lost, other_lost = lost * default_share, lost * other_share
-    for point in range(points):
-        product = load(work, above + point)
-        at = item(constants, default * points + point)
-        store(work, first + point, product * (staying * at.factor_taken + (leaving * at.factor_missed + default_lost)))
-        at = item(constants, other * points + point)
-        store(work, second + point, product * (leaving * at.factor_taken + (staying * at.factor_missed + other_lost)))
+def _share_out(step: Any, seen: Any, expected: Floats) -> Any:
+    """Move the training rows' share to the step's branch, and return it. The base is their mean value."""
+    here = load(expected, step.chain)
+    leaving = here * (seen * step.share)
+    store(expected, step.chain, here - leaving)
+    store(expected, step.branch, leaving)
+    return leaving
 
 
 @inlined
-def _ascend(constants: Nodes, root: int, split: int, child: int, work: Floats) -> Any:
-    """Replace a split's products with the sums of its children's, and return the credit that its feature earns."""
-    points = constants.shape[1]
-    width = points + _EXTRA
-    above, first = (split - root) * width, (child - root) * width
-    second = first + width
-    if_staying = if_leaving = zeros()
-    for point in range(points):
-        default, other = load(work, first + point), load(work, second + point)
-        at_default, at_other = item(constants, child * points + point), item(constants, (child + 1) * points + point)
-        store(work, above + point, default + other)
-        if_staying = default * at_default.credit_taken + (other * at_other.credit_missed + if_staying)
-        if_leaving = default * at_default.credit_missed + (other * at_other.credit_taken + if_leaving)
-    expected = points + _EXPECTED
-    store(work, above + expected, load(work, first + expected) + load(work, second + expected))
-    return load(work, first + points + _TAKEN) * if_staying + load(work, second + points + _TAKEN) * if_leaving
+def _weigh(chain: int, count: int, value: float, products: Floats) -> None:
+    for row in range(chain * count, (chain + 1) * count):
+        store(products, row, load(products, row) * value)
+
+
+@inlined
+def _ascend(step: Any, start: int, count: int, earnings: Records, products: Floats, taken: Floats) -> Any:
+    """Add the branch's sums to its chain's, and return the credit that the step's feature earns."""
+    chain, branch = step.chain * count, step.branch * count
+    if_stayed = if_left = zeros()
+    for point in range(count):
+        default, other, at = (
+            load(products, chain + point),
+            load(products, branch + point),
+            item(earnings, start + point),
+        )
+        store(products, chain + point, default + other)
+        if_stayed = default * at.default.stayed + (other * at.other.stayed + if_stayed)
+        if_left = default * at.default.left + (other * at.other.left + if_left)
+    return load(taken, 2 * step.branch) * if_stayed + load(taken, 2 * step.branch + 1) * if_left

@@ -8,20 +8,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.traversal import (
-    LEAF,
-    NODE,
-    NUMERIC,
-    SET_BYTES,
-    Floats,
-    Masks,
-    Nodes,
-    Numbers,
-    Sets,
-    Trees,
-    add_margins,
-    find_gates,
-)
+from policies.steps import LEAF, NODE, NUMERIC, SET_BYTES, Floats, Masks, Numbers, Records, Sets, Trees, lay_out
+from policies.traversal import add_margins
 from records import limits
 from records.errors import NextlookError
 from records.profile import INITIAL
@@ -37,7 +25,7 @@ class Forest:
     The kernels check no index, so a forest checks itself when it is made.
     """
 
-    nodes: Nodes
+    nodes: Records
     """(nodes,) of `NODE`, tree after tree, each breadth first."""
     roots: Numbers
     """(trees + 1,) where each tree starts, and where the last one ends."""
@@ -78,12 +66,7 @@ class Forest:
 
     @cached_property
     def trees(self) -> Trees:
-        first_splits = np.searchsorted(self.splits, self.roots).astype(np.int32)
-        gates = find_gates(self.nodes, self.needs)[self.splits]
-        largest = int(np.diff(self.roots).max(initial=1))
-        return Trees(
-            self.nodes, self.roots, self.tree_classes, self.sets, self.needs, self.splits, first_splits, gates, largest
-        )
+        return lay_out(self.nodes, self.roots, self.tree_classes, self.sets, self.needs)
 
     @cached_property
     def depth(self) -> int:

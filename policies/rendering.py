@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from features.table import FeatureTable
 from policies.forest import group_bits, visible
+from policies.steps import Floats
 from policies.templates import EVIDENCE, MARGIN, NUMBER_BYTES, SHARE, VALUES, fill_templates
-from policies.traversal import Floats
 from records.profile import INITIAL, Profile, fold
 
 

@@ -17,7 +17,9 @@ NUMBER_BYTES = 24
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.intp]
 
-_SHARE_PLACES, _MARGIN_PLACES = 9, 6
+_TRIPLES = np.array([[*b"%03d" % n, len((b"%03d" % n).rstrip(b"0"))] for n in range(1000)], dtype=np.uint8)
+"""The digits of 000 to 999, each with how many are left without the zeros at the end."""
+_SHARE_TRIPLES, _MARGIN_TRIPLES = 3, 2
 _COMMA, _POINT, _MINUS, _ZERO, _QUOTE, _BACKSLASH = b',.-0"\\'
 
 
@@ -52,10 +54,10 @@ def fill_templates(
             if byte > EVIDENCE:
                 at = _put(text, at, byte)
             elif byte == SHARE:
-                at = _put_number(text, at, shares[row, share], _SHARE_PLACES)
+                at = _put_number(text, at, shares[row, share], _SHARE_TRIPLES)
                 share += 1
             elif byte == MARGIN:
-                at = _put_number(text, at, base[row, margin], _MARGIN_PLACES)
+                at = _put_number(text, at, base[row, margin], _MARGIN_TRIPLES)
                 margin += 1
             elif byte == VALUES:
                 for index in range(count):
@@ -65,7 +67,7 @@ def fill_templates(
                 at -= 1
             else:
                 for index in range(count):
-                    at = _put(text, _put_number(text, at, evidence[row, k, shown[index]], _MARGIN_PLACES), _COMMA)
+                    at = _put(text, _put_number(text, at, evidence[row, k, shown[index]], _MARGIN_TRIPLES), _COMMA)
                 at -= 1
                 k += 1
         ends[row] = at
@@ -79,28 +81,34 @@ def _put(text: Bytes, at: int, byte: int) -> int:
 
 
 @inlined
-def _put_number(text: Bytes, at: int, number: float, places: int) -> int:
-    """Rounded to this many places, with no zeros at the end but the first after the point."""
-    ten = np.uint64(10)
-    digits = np.uint64(min(1e18, abs(number) * (1e9 if places == _SHARE_PLACES else 1e6) + 0.5))
+def _put_number(text: Bytes, at: int, number: float, triples: int) -> int:
+    """Rounded to this many triples of decimals, with no zeros at the end but the first after the point."""
+    scale, thousand = np.uint64(10**9 if triples == _SHARE_TRIPLES else 10**6), np.uint64(1000)
+    scaled = np.uint64(np.int64(min(1e18, abs(number) * np.float64(scale) + 0.5)))
+    whole, fraction = scaled // scale, scaled % scale
     _put(text, at, _MINUS)
-    at += (number < 0) & (digits > 0)
-    whole = digits // np.uint64(10**9) if places == _SHARE_PLACES else digits // np.uint64(10**6)
-    point = at + 1
-    while whole >= ten:
-        whole //= ten
-        point += 1
-    end = point + places + 1
-    for place in range(places):
-        _put(text, point + places - place, _ZERO + np.intp(digits % ten))
-        digits //= ten
-    _put(text, point, _POINT)
-    for place in range(point - 1, at - 1, -1):
-        _put(text, place, _ZERO + np.intp(digits % ten))
-        digits //= ten
-    while end > point + 2 and text[np.uintp(end - 1)] == _ZERO:
-        end -= 1
-    return end
+    at += (number < 0) & (scaled > 0)
+    at = _put(text, at, _ZERO + np.intp(whole)) if whole < 10 else _put_digits(text, at, np.intp(whole))
+    at = _put(text, at, _POINT)
+    places = 1
+    for triple in range(triples - 1, -1, -1):
+        digits = _TRIPLES[fraction % thousand]
+        fraction //= thousand
+        for place in range(3):
+            _put(text, at + 3 * triple + place, digits[place])
+        places = max(places, (3 * triple + digits[3]) * (digits[3] > 0))
+    return at + places
+
+
+@inlined
+def _put_digits(text: Bytes, at: int, whole: int) -> int:
+    unit = 1
+    while whole // unit >= 10:
+        unit *= 10
+    while unit:
+        at = _put(text, at, _ZERO + whole // unit % 10)
+        unit //= 10
+    return at
 
 
 @inlined

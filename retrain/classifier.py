@@ -9,7 +9,9 @@ from scipy.special import log_softmax
 
 from features.table import FeatureTable
 from policies.forest import Forest
-from policies.traversal import Floats, count_rows
+from policies.lanes import scratch
+from policies.steps import Floats
+from policies.traversal import count_rows
 from records.profile import Profile
 from retrain.boosting import boost
 from retrain.conversion import assemble
@@ -63,18 +65,20 @@ def _grow(profile: Profile, examples: Examples, classes: int, seed: int, device:
     forest = boost(profile, replace(examples, labels=labels), seed, device)
     intercepts[present] = forest.intercepts
     forest = replace(forest, intercepts=intercepts, tree_classes=present[forest.tree_classes].astype(np.int32))
-    return with_open_shares(forest, examples)
+    return _with_open_shares(forest, examples)
 
 
-def with_open_shares(forest: Forest, examples: Examples) -> Forest:
+def _with_open_shares(forest: Forest, examples: Examples) -> Forest:
     """Count each split's branch shares over the copies in which its feature is open.
 
     The library's shares include the copies that hid the feature, which would credit it merely for being open.
     """
-    counts = count_rows(forest.trees, examples.x, examples.opened, examples.weights) + 1e-12
+    counts = scratch(2 * len(forest.splits))
+    count_rows(forest.trees, examples.x, examples.opened, examples.weights, counts)
+    stayed, left = counts.sum(axis=1).reshape(-1, 2).T + 1e-12
     nodes = forest.nodes.copy()
     default = nodes["child"][forest.splits]
-    shares = (counts[default] / (counts[default] + counts[default + 1])).clip(SHARE_FLOOR, 1 - SHARE_FLOOR)
+    shares = (stayed / (stayed + left)).clip(SHARE_FLOOR, 1 - SHARE_FLOOR)
     nodes["share"][default], nodes["share"][default + 1] = shares, 1 - shares
     return replace(forest, nodes=nodes)
 

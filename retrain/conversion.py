@@ -10,7 +10,7 @@ import orjson
 
 from features.encoding import CODES
 from policies.forest import Forest
-from policies.traversal import LEAF, NODE, NUMERIC, SET_BYTES
+from policies.steps import LEAF, NODE, NUMERIC, SET_BYTES
 
 if TYPE_CHECKING:
     import lightgbm

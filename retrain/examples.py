@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from policies.forest import group_bits, visible
-from policies.traversal import Floats, Masks
+from policies.steps import Floats, Masks
 from records.profile import Profile
 
 MOST_CELLS = 20_000_000

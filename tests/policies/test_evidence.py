@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from policies.evidence import explain
-from policies.traversal import LEAF, NUMERIC
+from policies.steps import LEAF, NUMERIC
 from retrain.classifier import fit_classifier
 from retrain.conversion import Leaf, assemble, from_lightgbm, from_xgboost
 from tests.support.forests import CATEGORICAL, GROUPS, random_forest, random_rows, small_profile

@@ -31,6 +31,9 @@ PLAIN = {
     ".": str.maketrans("", "", "," + GROUP_MARKS),
     ",": str.maketrans(",", ".", "." + GROUP_MARKS),
 }
+POINTED_CODE = re.compile(
+    r"(?!(?:(?:1?\d?\d|2[0-4]\d|25[0-5]|0\d\d)\b\.?){4}$)[1-9]\d{0,2}(?:\.\d{3})+"
+)  # no IPv4 address
 SERIAL_DATE = re.compile(r"[45]\d{4}(\.\d+)?")  # 2009 to 2064 in a spreadsheet, or 1 January 1970 in seconds
 
 
@@ -88,6 +91,22 @@ class Decimals:
                 )
                 return
         row.update(changes)
+
+
+class Codes:
+    """Takes thousands points out of ids and categories, once `1.697.710` or a second such column shows them."""
+
+    def __init__(self, columns: Sequence[str], fields: ProfileFields, delimiter: str) -> None:
+        codes = fields.content - fields.numbers - fields.times if delimiter == ";" else frozenset()
+        self._columns = [name for name in columns if fold(name) in codes]
+        self._grouped = False
+
+    def apply(self, messages: list[Message]) -> None:
+        rows = _rows(messages) if self._columns else []
+        cells = [(row, name) for _, row in rows for name in self._columns if POINTED_CODE.fullmatch(row[name])]
+        self._grouped |= len({name for _, name in cells}) > 1 or any(row[name].count(".") > 1 for row, name in cells)
+        for row, name in cells if self._grouped else ():
+            row[name] = row[name].replace(".", "")
 
 
 class Dates:

@@ -20,18 +20,12 @@ class ProfileFields:
         self.profile = profile
         event, features = profile.event, profile.features
         self.times = _folded([event.time])
-        self.numbers = _folded(names for name, names in profile.read.items() if features[name].type == "number")
+        numbers = [names for name, names in profile.read.items() if features[name].type == "number"]
+        self.numbers = _folded([*numbers, *(scale.fields for scale in event.severity)])
         self.labels = _folded([profile.label.field])
-        self.content = self.times | _folded(
-            [
-                *profile.read.values(),
-                *event.identity,
-                *event.entities.values(),
-                event.source_id,
-                event.title,
-                event.rule,
-            ]
-        )
+        inputs = [computed.inputs for computed in profile.computed.values()]
+        naming = [*event.identity, *event.entities.values(), event.source_id, event.title, event.rule]
+        self.content = self.times | _folded([*profile.read.values(), *inputs, *naming])
         self.known = self.content | self.labels | _folded(profile.required)
 
     def lacking(self, present: Collection[str]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from connectors.files.conventions import Dates, Decimals
+from connectors.files.conventions import Codes, Dates, Decimals
 from connectors.files.delimited import Table
 from connectors.files.fields import ProfileFields, flatten, record_of
 from connectors.files.layout import Layout, find_layout
@@ -81,9 +81,11 @@ def _rows(text: Text, layout: Layout, chunks: Iterator[str], fields: ProfileFiel
 
     table = Table(text, layout, missing)
     decimals = Decimals(table.columns, fields, layout.delimiter, survey)
+    codes = Codes(table.columns, fields, layout.delimiter)
     dates = Dates(table.columns, fields, text, survey)
     for messages in table.read(chunks):
         decimals.apply(messages, table.plain)
+        codes.apply(messages)
         dates.apply(messages)
         yield messages
 

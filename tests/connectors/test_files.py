@@ -199,6 +199,15 @@ def test_files_that_are_refused(read, file, cause):
         read(file)
 
 
+def test_thousands_points_leave_codes_but_not_addresses(read):
+    def hosts(*cells):
+        return [message.body["host"] for message in read("".join(f"{cell};;1;;ok\n" for cell in cells))]
+
+    assert hosts("1.631", "1.697.710", "192.168.131.109") == ["1631", "1697710", "192.168.131.109"]
+    assert hosts("1.631", "192.168.131.109") == ["1.631", "192.168.131.109"]
+    assert read("1.631;;1;67.453;ok")[0].body["host"] == "1631"
+
+
 def test_missing_files_and_folders_are_refused(tmp_path):
     for path, cause in ((tmp_path / "gone.csv", "gone.csv: no such file"), (tmp_path, "is a folder")):
         with pytest.raises(NextlookError, match=cause):

@@ -18,7 +18,7 @@ import { overviewPage } from "./pages/overview.js";
 import { pipelinePage } from "./pages/pipeline.js";
 import { escalationsPage, queuePage } from "./pages/queue.js";
 import { scoresPage } from "./pages/scores.js";
-import { brand, changePassword } from "./pages/sign-in.js";
+import { brand, changePassword, siteNotice } from "./pages/sign-in.js";
 
 const BANNER_MS = 30_000;
 
@@ -43,6 +43,7 @@ export function frame(app) {
     "header.top",
     el("a.brand", { href: "#/queue" }, brand()),
     el("nav", { "aria-label": "Pages" }, links),
+    siteNotice(),
     tool("Keyboard shortcuts", "keyboard", showShortcuts),
     tool("Switch between light and dark", "theme", switchTheme),
     accountMenu(),
@@ -78,32 +79,32 @@ function accountMenu() {
 
 /** An empty queue looks the same whether all is quiet or a feed has stopped, so this says which. */
 function banner() {
-  const place = el("section.banner", { "aria-label": "Feed warnings", "aria-live": "polite" });
-  const dismissed = new Set();
+  const place = el("section.banner", { "aria-label": "Feed warnings" });
+  let dismissed = "";
 
-  function warning(key, ...content) {
-    const hide = () => (dismissed.add(key), shown.remove());
-    const shown = notice("warn", "warning", content);
-    shown.append(el("button.quiet.square", { "aria-label": "Hide this warning", onclick: hide }, icon("close")));
-    return !dismissed.has(key) && shown;
+  function cause({ profile, state, last_received, delay_seconds }) {
+    const detail =
+      state === "silent"
+        ? `nothing has arrived for ${duration((Date.now() - last_received) / 1000)}`
+        : `its events are ${duration(delay_seconds)} old when they arrive`;
+    return [el("b", `The feed ${profile} is ${state}:`), ` ${detail}. `];
   }
 
-  function trouble({ profile, state, last_received, delay_seconds }) {
-    const key = `${profile} ${state}`;
-    if (state === "flowing") return ["silent", "lagging"].forEach((past) => dismissed.delete(`${profile} ${past}`));
-    const cause =
-      state === "silent"
-        ? `Nothing has arrived for ${duration((Date.now() - last_received) / 1000)}.`
-        : `Its latest events were ${duration(delay_seconds)} old when they arrived.`;
-    return warning(key, el("b", `The feed ${profile} is ${state}. `), cause, " The queue may be missing recent events.");
+  /** Hidden, it stays away until the troubles are different ones. */
+  function warning(feeds) {
+    const troubled = feeds.filter(({ state }) => state !== "flowing");
+    const key = troubled.map(({ profile, state }) => profile + state).join();
+    if (key === dismissed) return null;
+    dismissed = "";
+    const shown = notice("warn", "warning", troubled.map(cause), "The queue may lack recent events.");
+    const hide = () => ((dismissed = key), shown.remove());
+    shown.append(el("button.quiet.square", { "aria-label": "Hide this warning", onclick: hide }, icon("close")));
+    return key ? shown : null;
   }
 
   async function check() {
-    const shown = await get("feeds").then(
-      (feeds) => feeds.map(trouble),
-      (error) => notice("warn", "warning", el("b", "What you see may be out of date. "), error.message),
-    );
-    fill(place, shown);
+    const unreachable = (error) => notice("warn", "warning", el("b", "What you see may be out of date. "), error.message);
+    fill(place, await get("feeds").then(warning, unreachable));
     setTimeout(check, BANNER_MS);
   }
   check();

@@ -21,6 +21,7 @@ async function start() {
   let problem = name === "refused" && REFUSALS[subject];
   if (name === "welcome" || name === "refused") history.replaceState(null, "", "#/queue"); // a secret stays out of history
   try {
+    session.site = await get("session/site");
     if (name === "welcome") {
       session.me = await send("POST", "session/link", { secret: subject }).catch((error) => void (problem = error.message));
     }

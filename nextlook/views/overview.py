@@ -1,6 +1,6 @@
 """The lead's figures: how much arrives, how fast it is judged, which rules are noise, and what the help is worth."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -41,6 +41,7 @@ class Waiting(BaseModel):
 class NoisyRule(BaseModel):
     profile: str
     rule: str
+    title: str | None
     alerts: int
     judged: int = Field(description="Its stacks and single alerts that got a verdict.")
     benign: int = Field(description="Those of them that were judged benign.")
@@ -101,12 +102,19 @@ def _noisiest(runtime: Runtime, profiles: Sequence[str], since: int, events: Seq
     for event in events:
         if event.label:
             labels[event.origin.profile, event.origin.rule].append(event.label)
+    store, period = runtime.store, dict[str, object](received=Between(since))
+    counts = Counter(
+        {
+            (name, rule): alerts
+            for name in profiles
+            for rule, alerts in store.tally(EVENTS, period | {"profile": name}, "rule", _RULES).items()
+        }
+    )
     rules = []
-    for name in profiles:
-        benign = runtime.profile(name).label.benign
-        counts = runtime.store.tally(EVENTS, {"profile": name, "received": Between(since)}, "rule", _RULES)
-        for rule, alerts in counts.items():
-            said = labels[name, rule]
-            harmless = sum(label in benign for label in said)
-            rules.append(NoisyRule(profile=name, rule=rule, alerts=alerts, judged=len(said), benign=harmless))
-    return sorted(rules, key=lambda rule: -rule.alerts)[:_RULES]
+    for (name, rule), alerts in counts.most_common(_RULES):
+        latest = store.find(EVENTS, period | {"profile": name, "rule": rule}, ["-received"], 1, ["title"])
+        title, said = latest[0]["title"] if latest else None, labels[name, rule]
+        harmless = runtime.profile(name).label.benign
+        benign = sum(label in harmless for label in said)
+        rules.append(NoisyRule(profile=name, rule=rule, title=title, alerts=alerts, judged=len(said), benign=benign))
+    return rules

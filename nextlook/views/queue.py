@@ -23,6 +23,7 @@ ROWS_OF: dict[str, dict[str, Any]] = {
     "escalated": {"status": "escalated", "covered": Not(True)},
     "judged": {"status": "judged", "covered": Not(True)},
 }
+_ORDER = {"open": ("-priority", "-received"), "escalated": ("received",), "judged": ("-received",)}
 _EXPORTED = (
     "id", "source_id", "profile", "time", "received", "title", "rule", "entities", "repeats", "severity", "risk",
     "status", "verdict",
@@ -63,11 +64,10 @@ class Counts(BaseModel):
 def read_queue(runtime: Runtime, caller: Caller, filters: Filters, limit: int) -> Queue:
     read, store = now_ms(), runtime.store
     where = _conditions(runtime, filters) | _window(runtime, filters)
-    if filters.status == "open":
+    if filters.status == "open" and not (filters.search or filters.rule):  # a search needs no reserved places
         rows = queue(store, where, limit + 1, SUMMARY_COLUMNS)
-    else:  # whoever escalated first has waited longest
-        order = "received" if filters.status == "escalated" else "-received"
-        rows = store.find(EVENTS, where, [order], limit + 1, SUMMARY_COLUMNS)
+    else:
+        rows = store.find(EVENTS, where, _ORDER[filters.status], limit + 1, SUMMARY_COLUMNS)
     return Queue(
         items=_lines(store, caller, filters, rows[:limit]),
         more=len(rows) > limit,

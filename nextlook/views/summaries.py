@@ -44,10 +44,12 @@ def summaries(store: Store, caller: Caller, rows: Sequence[Row]) -> list[Summary
     """From rows with the `SUMMARY_COLUMNS`. An item of the caller's batch shows only what they have said of it."""
     lines = [_summary(row) for row in rows]
     hidden = {event for name in {line.profile for line in lines} for event in blind_events(store, caller, name)}
-    if blind := [line for line in lines if line.id in hidden]:
-        own = standings(read_verdicts(store, {"event": OneOf([line.id for line in blind]), "analyst": caller.name}))
+    if blind := [line for line in lines if line.id in hidden or line.stack in hidden]:
+        events = list({event for line in blind for event in (line.id, line.stack)})
+        own = standings(read_verdicts(store, {"event": OneOf(events), "analyst": caller.name}))
         for line in blind:
-            line.status, line.verdict = (own[line.id].status, own[line.id].label) if line.id in own else ("open", None)
+            said = own.get(line.id) or own.get(line.stack)
+            line.status, line.verdict = (said.status, said.label) if said else ("open", None)
             line.claimed_by = None if line.claimed_by == caller.name else line.claimed_by
     return lines
 

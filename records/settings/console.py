@@ -15,6 +15,8 @@ Groups = Annotated[
 
 
 class ConsoleSettings(Frozen):
+    notice: str = Field(default="", max_length=200)
+    """Shown on every page, the sign-in page too: a classification, or the name of the environment."""
     session_hours: float = Field(default=12, gt=0, le=24 * 30)
     queue_hours: int = Field(default=72, ge=1)
     """The queue's default age window, counted from receipt."""

@@ -36,7 +36,8 @@ class NewPassword(Frozen):
     current: Short = ""
 
 
-class Methods(BaseModel):
+class Site(BaseModel):
+    notice: str
     oidc: str | None = Field(description="The name of the OpenID Connect provider, if there is one.")
 
 
@@ -48,11 +49,11 @@ class Me(BaseModel):
     csrf_token: str = Field(description="Send it as `X-CSRF-Token` with every request but GET.")
 
 
-@router.get("/methods")
-async def sign_in_methods(service: Running) -> Methods:
-    """What the sign-in page offers beside a password."""
-    oidc = service.runtime.settings.oidc
-    return Methods(oidc=oidc.label if oidc.issuer else None)
+@router.get("/site")
+async def describe_site(service: Running) -> Site:
+    """What the console shows before anyone has signed in."""
+    settings = service.runtime.settings
+    return Site(notice=settings.console.notice, oidc=settings.oidc.label if settings.oidc.issuer else None)
 
 
 @router.get("")

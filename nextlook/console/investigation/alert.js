@@ -13,17 +13,18 @@ import { attempt } from "../lib/toast.js";
 const LONG = 60; // characters, beyond which a field gets the card's whole width
 
 export function alertCard({ event, kind, details, raw, time_in_future }, signal) {
-  const fact = (name, value, text = "") =>
-    el("div", { class: text.length > LONG && "long" }, el("dt", name), el("dd", { dir: "auto" }, value));
+  const fact = (name, value) => el("div", el("dt", name), el("dd", { dir: "auto" }, value));
+  const longFact = (name, text) => el("div.long", el("dt", name), el("dd", el("pre.raw", { tabindex: 0 }, text)));
   const techniques = Object.entries(details.techniques).map(([id, address]) => [externalLink(address, id), " "]);
-  const fields = Object.entries(details.fields).sort(([, a], [, b]) => (a.length > LONG) - (b.length > LONG));
+  const fields = Object.entries(details.fields).filter(([, text]) => text !== event.title);
   const list = el(
     "dl.fields",
     fact("Time", [instant(event.time), " ", time_in_future && badge("In the future", "warn")]),
     event.rule && fact("Rule", el("a", { href: searchFor({ rule: event.rule }) }, event.rule)),
     Object.entries(event.entities).map(([role, value]) => fact(words(role), el("a", { href: searchFor({ search: `${role}:${value}` }) }, value))),
     techniques.length > 0 && fact("ATT&CK", techniques),
-    fields.map(([name, text]) => fact(name, text, text)),
+    fields.map(([name, text]) => text.length <= LONG && fact(name, text)),
+    fields.map(([name, text]) => text.length > LONG && longFact(name, text)),
   );
 
   const original = el("div.revealed", { "aria-live": "polite" });

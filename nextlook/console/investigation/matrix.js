@@ -10,11 +10,11 @@ import { hint } from "../lib/keys.js";
 import { badge, className, colour } from "../lib/parts.js";
 
 const ROOMY = 4; // classes that fit with a figure beside each bar
+const FITTING = 10;
 const OPENED_BY = { policy: "Suggested", check: "Added by the check" };
 
 export function matrix(found, { groups, open, shown, next, numbers, toggle, fixed }) {
-  const known = found.model_classes;
-  const classes = found.classes.filter((name) => known.includes(name));
+  const classes = found.classes.filter((name) => found.model_classes.includes(name));
   const tint = (name) => colour(found.classes.indexOf(name));
   const roomy = classes.length <= ROOMY;
   const largest = Math.max(0.5, ...Object.values(shown?.evidence ?? {}).flat().map(Math.abs));
@@ -35,11 +35,10 @@ export function matrix(found, { groups, open, shown, next, numbers, toggle, fixe
         column >= 0 && evidenceBar(shown.evidence[name][column], largest, words(name), roomy),
         (numbers || (column < 0 && (fixed || !found.assistance))) && usual(feature.history[name]),
       );
-    const known = feature.value !== null;
     return el(
       "tr",
       el("th.feature", { scope: "row", title: feature.name }, feature.description || words(feature.name)),
-      el("td.value", { class: !known && "muted", dir: "auto" }, !known ? "unknown" : feature.type === "number" ? number(feature.value) : feature.value),
+      valueCell(feature),
       classes.length > 0 && el("td.history", historyPlot(feature, classes, tint)),
       classes.map(cell),
     );
@@ -76,13 +75,19 @@ export function matrix(found, { groups, open, shown, next, numbers, toggle, fixe
   );
   const table = el(
     "table.matrix",
-    { class: !roomy && "crowded", "--classes": classes.length },
+    { class: !roomy && (classes.length > FITTING ? "crowded vast" : "crowded"), "--classes": classes.length },
     el("thead", head),
     el("tbody", found.context.initial.map(featureRow)),
     groups.map(groupRows),
     shown && totals(),
   );
   return el("div.scrolls", table);
+}
+
+function valueCell({ type, value }) {
+  if (value === null) return el("td.value.muted", "unknown");
+  const text = type === "category" ? value : (Math.abs(value) < 1e6 ? number : short)(value);
+  return el("td.value", { title: value, dir: "auto" }, text);
 }
 
 function usual(history) {

@@ -42,7 +42,8 @@ export function verdictBar(found, { trace, page, done, signal }) {
     if (action === "label" && (label === null || confidence === null)) {
       return fill(problem, label === null ? "Choose a verdict first." : "Say how confident you are, from 0 to 10.");
     }
-    const verdict = { id, action, label, confidence: confidence && Number(confidence), note: note.value, mode: trace.mode, opened: found.opened };
+    const mode = found.model && trace.mode; // work from before the first model has no place in the comparison of modes
+    const verdict = { id, action, label, confidence: confidence && Number(confidence), note: note.value, mode, opened: found.opened };
     let failed = "Not saved.";
     bar.ariaBusy = busy = true;
     try {

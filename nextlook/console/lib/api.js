@@ -2,8 +2,8 @@
 
 const TIMEOUT_MS = 30_000;
 
-/** `me` is the signed-in person. `renew` asks them to sign in again, and resolves once they have. */
-export const session = { me: null, renew: null };
+/** `site` is what anyone may know, and `me` who is signed in. `renew` resolves once they have signed in again. */
+export const session = { site: null, me: null, renew: null };
 
 export class ApiError extends Error {
   constructor(status, message) {

@@ -3,7 +3,7 @@
 const plain = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const UNITS = [["y", 31_536_000], ["d", 86_400], ["h", 3600], ["min", 60], ["s", 1]];
+const UNITS = [["years", 31_536_000], ["days", 86_400], ["h", 3600], ["min", 60], ["s", 1]];
 
 export const NONE = "–";
 

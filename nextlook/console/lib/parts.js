@@ -58,9 +58,10 @@ export const notice = (tone, symbol, ...content) => el("div.notice", { class: to
 export const colour = (index) => (index < 0 ? null : `c${index % 10}`);
 export const className = (name, classes = []) => el("span.class-name", { class: colour(classes.indexOf(name)) }, words(name));
 
+/** Never 100: no model is certain. */
 export function riskMeter(risk) {
   const level = risk >= 0.7 ? "high" : risk >= 0.3 ? "middling" : "low";
-  return el("span.risk", { class: level, "--share": risk }, el("b", Math.round(risk * 100)), el("i"));
+  return el("span.risk", { class: level, "--share": risk }, el("b", Math.min(Math.round(risk * 100), 99)), el("i"));
 }
 
 export const seriesKey = (series) => el("div.series", series.map(({ name, tint }) => el("span.class-name", { class: tint }, name)));

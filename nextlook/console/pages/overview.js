@@ -10,6 +10,7 @@ import { segments, select } from "../lib/forms.js";
 import { card, colour, empty, loaded, notice, pageHead, seriesKey, stat, table } from "../lib/parts.js";
 
 const PERIODS = [[1, "24 hours"], [7, "7 days"], [30, "30 days"], [90, "90 days"]];
+const STEPS = { 1: "hour", 6: "six hours", 24: "day" };
 const MODES = { unassisted: "Unassisted", one_time: "One-time", iterative: "Iterative" };
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -46,7 +47,7 @@ function headlines({ volume, open, escalated, time_to_verdict: waiting }) {
 
 function volume({ start, step, received, verdicts }) {
   const series = Object.entries(received).map(([name, counts], index) => ({ name, counts, tint: colour((index + 2) % 10) }));
-  const per = { note: `For every ${duration(step / 1000).replace("60 min", "hour").replace("24 h", "day")}, in UTC.` };
+  const per = { note: `A column for every ${STEPS[step / 3_600_000]}, in UTC.` };
   const silence = empty("Nothing arrived in this period", "Choose a longer one, or look at the pipeline.");
   return el(
     "div.columns",
@@ -73,8 +74,7 @@ function modes(results) {
 
 function rules(noisiest) {
   const content = table("Noisiest rules", [
-    ["Rule", ({ profile, rule }) => el("a", { href: searchFor({ profile, rule }) }, rule)],
-    ["Feed", ({ profile }) => profile],
+    ["Rule", ({ profile, rule, title }) => [el("a", { href: searchFor({ profile, rule }) }, title ?? rule), el("div", el("small.muted", `${profile} · ${rule}`))]],
     ["Alerts", ({ alerts }) => meter(alerts / noisiest[0].alerts, number(alerts)), "third"],
     ["Judged", ({ judged }) => number(judged), "figure"],
     ["Judged benign", ({ judged, benign }) => (judged ? meter(benign / judged, percent(benign / judged)) : el("span.muted", NONE)), "third"],

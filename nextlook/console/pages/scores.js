@@ -6,7 +6,7 @@ import { get, hasRole, route } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { feedPage } from "../lib/feeds.js";
 import { count, NONE, number, percent, words } from "../lib/format.js";
-import { badge, card, colour, empty, loaded, notice, seriesKey, stat, table } from "../lib/parts.js";
+import { badge, card, empty, loaded, notice, stat, table } from "../lib/parts.js";
 
 const SCREENING = { passed: "good", failed: "bad" };
 
@@ -48,9 +48,10 @@ function scores(analysts) {
 
 function calibrated(analysts) {
   const point = ({ confidence, accuracy }) => ({ ...accuracy, claimed: confidence / 10, observed: accuracy.share });
-  const series = analysts.map((score, index) => ({ name: score.analyst, tint: colour(index), points: score.calibration.map(point) }));
-  const content = series.length
-    ? calibration(series, "Stated confidence", "Verdicts that were right")
+  const plot = ({ analyst, calibration: bands }) =>
+    el("figure", el("h3.clipped", analyst), calibration(bands.map(point), "Stated confidence", "Verdicts that were right"));
+  const content = analysts.length
+    ? el("div.multiples", analysts.map(plot))
     : empty("Nothing to compare yet", "This needs verdicts on events that an investigator has settled.");
-  return card("Calibration", content, { note: "Below the dashed line is overconfident.", action: seriesKey(series) });
+  return card("Calibration", content, { note: "Below the dashed line is overconfident." });
 }

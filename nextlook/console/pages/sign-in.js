@@ -14,18 +14,20 @@ export const REFUSALS = {
 
 export const brand = () => [el("img", { src: "console/icon.svg", alt: "" }), "Nextlook"];
 
+export const siteNotice = () => session.site.notice && el("span.badge.warn.site-notice", session.site.notice);
+
 const input = (name, type, autocomplete, more) => el("input", { name, type, autocomplete, required: true, ...more });
 const newPassword = () =>
   field("New password", input("password", "password", "new-password", { minlength: 12 }), "At least 12 characters.");
 
 function gate(app, title, ...content) {
   document.title = `${title} · Nextlook`;
-  fill(app, el("main.gate", el("div.brand", brand()), el("div.card.stack", el("h1", title), content)));
+  fill(app, el("main.gate", el("div.brand", brand()), el("div.card.stack", el("h1", title), content), siteNotice()));
   app.querySelector("input:not([readonly])").focus();
 }
 
-export async function signIn(app, problem) {
-  const { oidc } = await get("session/methods");
+export function signIn(app, problem) {
+  const { oidc } = session.site;
   const { promise, resolve } = Promise.withResolvers();
   const fields = [
     field("Name", input("name", "text", "username", { autocapitalize: "off" })),

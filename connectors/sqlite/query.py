@@ -1,28 +1,36 @@
 """The store's conditions as SQL. Names come from the declared tables alone, and values are always bound."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
-from connectors.sqlite.schema import lookup_table, quoted
+from connectors.sqlite.plan import best_index
+from connectors.sqlite.schema import index_name, lookup_table, quoted
 from connectors.store import Between, Kind, Mentions, Not, OneOf, Table, Where
 
 
-def matching(table: Table, where: Where) -> tuple[str, list[Any]]:
-    """`FROM … WHERE …` for the rows that match, with its parameters."""
-    source = f'"{table.name}"'
+def matching(table: Table, where: Where, order: Sequence[str] = (), limited: bool = False) -> tuple[str, list[Any]]:
+    """`FROM … WHERE …` for the rows that match, with its parameters. The order and limit to come choose the index."""
+    source, joined = f'"{table.name}"', False
     clauses: list[str] = []
     parameters: list[Any] = []
     for column, condition in where.items():
         name = known(table, column)
-        if isinstance(condition, str) and "JOIN" not in source and (lookup := lookup_table(table, column)):
-            source = f'"{lookup[0]}" CROSS JOIN {source} USING ({quoted(lookup[1])})'
+        if isinstance(condition, str | OneOf) and not joined and (lookup := lookup_table(table, column)):
+            by_id = f'INDEXED BY "sqlite_autoindex_{table.name}_1"'
+            source, joined = f'"{lookup[0]}" CROSS JOIN {source} {by_id} USING ({quoted(lookup[1])})', True
             clauses.append(_clause("member", condition, parameters))
+            if isinstance(condition, OneOf):  # a row that has several of the values comes once
+                among = _clause("value", condition, parameters)
+                clauses.append(f"member = (SELECT min(value) FROM json_each({name}) WHERE {among})")
         elif table.columns.get(column) is Kind.KEYWORDS:
             clauses.append(_any_member(name, condition, parameters))
         else:
             clauses.append(_clause(name, condition, parameters))
+    if not joined and (index := best_index(table, where, order, limited)):
+        source += f' INDEXED BY "{index_name(table, index)}"'
     return f"FROM {source} WHERE {' AND '.join(clauses) or 'TRUE'}", parameters
 
 
@@ -64,9 +72,9 @@ def _clause(name: str, condition: Any, parameters: list[Any]) -> str:
             return " AND ".join(bounds) or f"{name} IS NOT NULL"
         case Mentions(text):
             words = text.casefold().split()
-            parameters.extend(words)
-            # SQLite's own lower() is quick, but knows only ASCII.
-            tests = [f"instr({'lower' if word.isascii() else 'casefold'}({name}), ?) > 0" for word in words]
+            parameters.extend("%" + re.sub(r"[%_!]", r"!\g<0>", word) + "%" for word in words)
+            # LIKE is quick, but ignores letter case in ASCII alone.
+            tests = [f"{'' if word.isascii() else 'casefold'}({name}) LIKE ? ESCAPE '!'" for word in words]
             return " AND ".join(tests) or "TRUE"
         case _:
             parameters.append(condition)

@@ -28,11 +28,15 @@ def quoted(names: Iterable[str], prefix: str = "") -> str:
     return ", ".join(f'{prefix}"{name}"' for name in names)
 
 
+def index_name(table: Table, index: Sequence[str]) -> str:
+    return "_".join((table.name, "by", *index))
+
+
 def lookup_table(table: Table, column: str) -> tuple[str, Sequence[str]] | None:
     """SQLite cannot index a list, so an index that starts with one is a table: its name, and its other columns."""
     for first, *others in table.indexes:
         if first == column and table.columns[first] is Kind.KEYWORDS:
-            return f"{table.name}_by_{column}", [*others, "id"]
+            return index_name(table, [first, *others]), [*others, "id"]
     return None
 
 
@@ -48,7 +52,7 @@ def missing_statements(connection: sqlite3.Connection, table: Table) -> list[str
     for index in table.indexes:
         if lookup := lookup_table(table, index[0]):
             statements += [] if lookup[0] in present else _lookup_statements(table.name, index[0], *lookup)
-        elif (name := "_".join((table.name, "by", *index))) not in present:
+        elif (name := index_name(table, index)) not in present:
             statements.append(f'CREATE INDEX "{name}" ON "{table.name}" ({quoted(index)})')
     return statements
 

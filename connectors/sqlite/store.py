@@ -76,13 +76,13 @@ class SqliteStore:
         self, table: Table, where: Where, order: Sequence[str], limit: int, columns: Sequence[str] | None = None
     ) -> list[Row]:
         with self._connection(table) as connection:
-            return list(_select(connection, table, where, f"{ordered(table, order)} LIMIT {limit:d}", columns))
+            return list(_select(connection, table, where, order, limit, columns))
 
     def scan(
         self, table: Table, where: Where, order: Sequence[str] = (), columns: Sequence[str] | None = None
     ) -> Iterator[Row]:
         with self._connection(table) as connection:
-            yield from _select(connection, table, where, ordered(table, order), columns)
+            yield from _select(connection, table, where, order, None, columns)
 
     def count(self, table: Table, where: Where) -> int:
         return int(self._query(table, "count(*)", where)[0][0])
@@ -169,10 +169,16 @@ class SqliteStore:
 
 
 def _select(
-    connection: sqlite3.Connection, table: Table, where: Where, ending: str = "", columns: Sequence[str] | None = None
+    connection: sqlite3.Connection,
+    table: Table,
+    where: Where,
+    order: Sequence[str] = (),
+    limit: int | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Iterator[Row]:
     names = ["id", *(table.columns if columns is None else columns)]
-    source, parameters = matching(table, where)
+    source, parameters = matching(table, where, order, limit is not None)
+    ending = ordered(table, order) + ("" if limit is None else f" LIMIT {limit:d}")
     cursor = connection.execute(f"SELECT {', '.join(known(table, n) for n in names)} {source} {ending}", parameters)
     try:
         yield from to_rows(table, names, cursor)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from features.encoding import Encoder
 from features.table import FeatureTable
 from policies.evidence import explain
-from policies.forest import Forest
+from policies.forest import Forest, group_bits, visible
 from policies.planning import NONE, Plans, all_open, make_plans, next_step
 from policies.policy import Policy, policy_from_bytes, policy_to_bytes
 from policies.rendering import Renderer
@@ -26,18 +26,35 @@ UNSAVED = "unsaved"
 """The version of a model that is in no bundle yet."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Scores:
+    """What only the store needs is worked out when it is first asked for."""
+
     probabilities: NDArray[np.float32]
     """(n, classes) From all context, as are `risk` and `uncertainty`."""
     risk: NDArray[np.floating]
-    uncertainty: NDArray[np.floating]
-    """(n,) One minus the likeliest class's probability."""
-    plans: list[tuple[str, ...]]
-    top_evidence: list[str]
-    """The shown feature with most evidence for the likeliest class."""
     members: list[bytes]
     """Each suggestion's JSON members, without the braces."""
+    _profile: Profile
+    _plans: Plans
+    _evidence: NDArray[np.float32]
+
+    @cached_property
+    def uncertainty(self) -> NDArray[np.floating]:
+        """(n,) One minus the likeliest class's probability."""
+        return np.asarray(1 - self.probabilities.max(axis=1))
+
+    @cached_property
+    def plans(self) -> list[tuple[str, ...]]:
+        return self._plans.named(tuple(self._profile.groups))
+
+    @cached_property
+    def top_evidence(self) -> list[str]:
+        """The shown feature with most evidence for the likeliest class."""
+        evidence = self._evidence[np.arange(len(self.members)), self.probabilities.argmax(axis=1)]
+        shown = visible(group_bits(self._profile.feature_groups), self._plans.opened)
+        names = list(self._profile.features)
+        return [names[column] for column in np.where(shown, evidence, -np.inf).argmax(axis=1).tolist()]
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,16 +96,7 @@ class Model:
         table, x, full = self._encode(table)
         plans = make_plans(self.policy, self.forest, x, full)
         members, evidence = self._render(table, x, full, plans)
-        for_likeliest = evidence[np.arange(len(x)), full.argmax(axis=1)]
-        top = np.where(self.forest.visible(plans.opened), for_likeliest, -np.inf).argmax(axis=1)
-        return Scores(
-            probabilities=full,
-            risk=self._renderer.risk(full),
-            uncertainty=1 - full.max(axis=1),
-            plans=plans.named(tuple(self.profile.groups)),
-            top_evidence=[table.names[column] for column in top.tolist()],
-            members=members,
-        )
+        return Scores(full, self._renderer.risk(full), members, self.profile, plans, evidence)
 
     def investigate(self, table: FeatureTable, open_groups: Sequence[str]) -> Investigation:
         """The iterative step, for a table of one event."""

@@ -55,16 +55,27 @@ class Observer:
 
         `probabilities` (n, classes) are the classifier's on what is open, so they give nothing hidden away.
         """
-        values = x[:, self.columns]
-        numbers = np.clip((_compress(values) - self.centres) / self.scales, -SPREAD, SPREAD) / 2
-        inputs = np.where(np.isnan(self.codes), numbers, values == self.codes)
-        inputs[~visible(self.needs, opened) | np.isnan(inputs)] = 0
-        doubt = np.sqrt(np.maximum(1 - probabilities.max(axis=1, keepdims=True), 0))
-        parts = (inputs, 2 * np.sqrt(probabilities), 4 * doubt, open_flags(opened, groups))
-        return np.concatenate(parts, axis=1, dtype=np.float32)
+        # Built transposed, so that NumPy's inner loops are long and groups that no row has open are skipped.
+        inputs = np.zeros((len(self.columns) + probabilities.shape[1] + 1 + groups, len(x)), dtype=np.float32)
+        live = np.flatnonzero(visible(self.needs, np.bitwise_or.reduce(opened, keepdims=True)))
+        is_number = np.isnan(self.codes[live])
+        numbers, words = live[is_number], live[~is_number]
+        values = _compress(x.T[self.columns[numbers]])
+        values -= self.centres[numbers, None]
+        values /= 2 * self.scales[numbers, None]
+        values[np.isnan(values)] = 0
+        inputs[numbers] = values.clip(-SPREAD / 2, SPREAD / 2, out=values)
+        inputs[words] = x.T[self.columns[words]] == self.codes[words, None]
+        inputs[live] *= visible(self.needs[live], opened).T
+        shares = inputs[len(self.columns) : -1 - groups]
+        shares[:] = probabilities.T
+        inputs[-1 - groups] = 4 * np.sqrt(np.maximum(1 - shares.max(axis=0), 0))
+        shares[:] = 2 * np.sqrt(shares)
+        inputs[len(inputs) - groups :] = open_flags(opened, groups).T
+        return np.ascontiguousarray(inputs.T)
 
 
 def _compress(values: NDArray[np.float32]) -> NDArray[np.float32]:
     """Counts and sizes span many orders of magnitude."""
-    compressed: NDArray[np.float32] = np.copysign(np.log1p(np.abs(values)), values)
+    compressed: NDArray[np.float32] = np.copysign(np.log(1 + np.abs(values)), values)
     return compressed

@@ -14,13 +14,15 @@ Algorithm = Literal["a2c", "ppo", "dqn"]
 ALGORITHMS: tuple[Algorithm, ...] = ("a2c", "ppo", "dqn")
 WIDTH = 256
 """Episodes stepped at once."""
+DISCOUNT = 0.6
+"""Each request is paid for at once, so a short view loses little, and it learns far sooner when to stop."""
 
 _LEARNERS: dict[Algorithm, tuple[type[BaseAlgorithm], dict[str, Any]]] = {
     "a2c": (
         A2C,
         {
             "policy": MaskedActorCritic,
-            "n_steps": 2,
+            "n_steps": 1,
             "learning_rate": 2e-3,
             "ent_coef": 0.05,
             "normalize_advantage": True,
@@ -67,9 +69,10 @@ def train_analyst(
 ) -> Network:
     """`settings` replace the Stable Baselines arguments chosen here."""
     kind, defaults = _LEARNERS[algorithm]
+    settings = {"gamma": DISCOUNT} | defaults | settings
     with one_thread():
         environment = Investigations(cases, WIDTH, seed, reward=reward)
-        learner = kind(env=environment, policy_kwargs=dict(SHAPE), seed=seed, device=device, **defaults | settings)
+        learner = kind(env=environment, policy_kwargs=dict(SHAPE), seed=seed, device=device, **settings)
         learner.set_logger(Logger(None, []))
         learner.learn(steps, log_interval=steps)
     return export(learner.policy, cases.observer)

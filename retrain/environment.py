@@ -17,12 +17,14 @@ from policies.planning import Classifier
 
 @dataclass(frozen=True, slots=True)
 class Reward:
-    """What an analyst earns besides the answer's own reward and any rise in confidence."""
+    """What an analyst earns besides the answer's own reward."""
 
     request: float
     new: float
     repeated: float
     no_context: float
+    rise: float
+    """For each unit by which a request raises confidence."""
 
     def answer(
         self, shown: NDArray[np.floating], targets: NDArray[np.floating], opened: NDArray[np.int64]
@@ -34,9 +36,9 @@ class Reward:
         return np.asarray((2 * right - 1) * (1 + confidence) + right * bonus + self.no_context * (opened == 0))
 
 
-PAPER = Reward(request=-0.02, new=0.2, repeated=-0.5, no_context=-5)
+PAPER = Reward(request=-0.02, new=0.2, repeated=-0.5, no_context=-5, rise=1)
 """ContextBuddy's reward, which pays analysts to open groups."""
-SERVICE = Reward(request=-0.1, new=0, repeated=-0.5, no_context=0)
+SERVICE = Reward(request=-0.1, new=0, repeated=-0.5, no_context=0, rise=0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,7 +140,7 @@ class Investigations(VecEnv):
         self._observations[slots], now = self._cases.look(rows, opened | bits)
         self._shown[slots] = now
         gain = reward.answer(now, targets, opened | bits) - reward.answer(shown, targets, opened)
-        rise = np.maximum(now.max(axis=1) - shown.max(axis=1), 0)
+        rise = reward.rise * np.maximum(now.max(axis=1) - shown.max(axis=1), 0)
         return np.asarray(gain + rise + reward.request + np.where(opened & bits, reward.repeated, reward.new))
 
     def _begin(self, slots: NDArray[np.intp]) -> None:

@@ -26,6 +26,9 @@ BATCH = 256
 CLONING_BATCHES = 800
 DISCRIMINATOR_UPDATES = 8
 LEARNING_RATE = 2e-4
+_AIRL_LEARNER: dict[str, Any] = {"gamma": 0.3, "ent_coef": 1.0, "normalize_advantage": False}
+"""AIRL's reward tends to the analysts' log probability, which is negative. Entropy at full weight offsets it for the
+step at hand only, so a learner that looked far ahead would stop early to escape the later ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,10 +76,10 @@ def imitate(
             n_steps=horizon,
             batch_size=WIDTH * horizon // 2,
             n_epochs=2,
-            gamma=0.9,
             policy_kwargs=dict(SHAPE),
             seed=seed,
             device=device,
+            **(_AIRL_LEARNER if method == "airl" else {"gamma": 0.9}),
         )
         cloning = BC(
             **spaces,

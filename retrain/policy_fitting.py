@@ -15,7 +15,7 @@ from retrain.progress import Progress, quietly
 
 STEPS_PER_ROW = 20
 """How long each analyst trains."""
-STEPS = (30_000, 100_000)
+STEPS = (30_000, 80_000)
 ROUNDS = 20
 
 

@@ -28,7 +28,7 @@ class Renderer:
         self._numeric = ~categorical
         self._categories = list(compress(enumerate(profile.features), categorical))
         self._sources = np.cumsum(categorical) * categorical
-        self._template = lru_cache(maxsize=1024)(self._make_template)
+        self._template = lru_cache(maxsize=4096)(self._make_template)
 
     def risk(self, probabilities: Floats) -> Floats:
         """(rows,) the share of the classes that are not benign."""

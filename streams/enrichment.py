@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from threading import Lock
 from typing import BinaryIO
 
 from features.events import Events
@@ -13,9 +14,10 @@ from features.stages import Context, Feed
 from policies.model import Model
 from records.base import now_ms
 from records.messages import DeadLetter, Message
-from streams.suggestions import Suggestions, suggest
+from streams.forking import Job, forked
+from streams.suggestions import suggest
 
-_MOST_THREADS = 8  # reading and parsing, on one thread, cannot feed more
+_MOST_THREADS = 4  # one reader cannot feed more
 
 
 @dataclass
@@ -27,6 +29,17 @@ class Totals:
     skipped: int = 0
 
 
+@dataclass(frozen=True, slots=True)
+class _Part:
+    """What one stage made of one batch."""
+
+    read: int = 0
+    suggested: int = 0
+    skipped: int = 0
+    dead: Sequence[DeadLetter] = ()
+    lines: bytes = b""
+
+
 def enrich_batches(
     feed: Feed,
     model: Model | None,
@@ -35,33 +48,58 @@ def enrich_batches(
     output: BinaryIO,
     on_dead: Callable[[Sequence[DeadLetter]], None],
 ) -> Totals:
-    """Writing has a thread of its own, so that a line comes out even while the reader waits for the next."""
+    """Without context, batches are independent, so whole ones go to other processes. With it, only scoring fans out."""
 
-    def write(scoring: Future[Suggestions]) -> None:
-        output.write(b"\n".join([*scoring.result().documents, b""]))
-        output.flush()
+    def parse(messages: Sequence[Message]) -> tuple[Events, _Part]:
+        parsed = feed.parser.parse(messages, now_ms())
+        return parsed.events, _Part(read=len(parsed.events), skipped=parsed.skipped, dead=parsed.dead)
 
-    def derived() -> Iterator[Events]:
-        for messages in batches:
-            parsed = feed.parser.parse(messages, now_ms())
-            on_dead(parsed.dead)
-            totals.read += len(parsed.events)
-            totals.dead += len(parsed.dead)
-            totals.skipped += parsed.skipped
-            yield context.derive(parsed.events) if context else parsed.events
+    def score(events: Events) -> _Part:
+        return _Part(suggested=len(events), lines=b"\n".join([*suggest(feed.profile, model, events).documents, b""]))
 
-    totals = Totals()
+    def parse_and_score(messages: Sequence[Message]) -> list[_Part]:
+        events, part = parse(messages)
+        return [part, *map(score, settled(feed.profile, [events]))]
+
+    def derived(context: Context) -> Iterator[Events]:
+        for events, part in map(parse, batches):
+            account([part])
+            yield context.derive(events)
+
+    def account(parts: Iterable[_Part]) -> None:
+        for part in parts:
+            if part.lines:
+                output.write(part.lines)
+                output.flush()
+            on_dead(part.dead)
+            with counting:
+                totals.read += part.read
+                totals.suggested += part.suggested
+                totals.dead += len(part.dead)
+                totals.skipped += part.skipped
+
+    totals, counting = Totals(), Lock()
     threads = min(_usable_cores(), _MOST_THREADS)
-    writes: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(threads) as scorers, ThreadPoolExecutor(1) as writer:
-        for events in settled(feed.profile, derived()):
-            writes.append(writer.submit(write, scorers.submit(suggest, feed.profile, model, events)))
-            while len(writes) > threads or (writes and writes[0].done()):
-                writes.popleft().result()
-            totals.suggested += len(events)
-        for pending in writes:
-            pending.result()
+    if context:
+        _in_order(lambda events: [score(events)], settled(feed.profile, derived(context)), account, threads)
+    else:
+        with forked(parse_and_score, threads - 1) as work:
+            _in_order(work, batches, account, threads)
     return totals
+
+
+def _in_order(
+    work: Callable[[Job], list[_Part]], jobs: Iterable[Job], finish: Callable[[list[_Part]], None], threads: int
+) -> None:
+    """Finishing has a thread of its own, so that a line comes out even while the reader waits for the next."""
+    pending: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(threads) as workers, ThreadPoolExecutor(1) as finisher:
+        for job in jobs:
+            pending.append(finisher.submit(lambda done: finish(done.result()), workers.submit(work, job)))
+            while len(pending) > threads + 1 or (pending and pending[0].done()):
+                pending.popleft().result()
+        for rest in pending:
+            rest.result()
 
 
 def _usable_cores() -> int:

@@ -1,0 +1,101 @@
+"""Runs one function on several cores, for work that holds the interpreter's lock."""
+
+import os
+import pickle
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+from queue import SimpleQueue
+from typing import Any, NoReturn, TypeVar
+
+from records.errors import NextlookError
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+_LENGTH_BYTES = 8
+
+
+@contextmanager
+def forked(work: Callable[[Job], Result], copies: int) -> Iterator[Callable[[Job], Result]]:
+    """`work` as a function for `copies + 1` threads: each call runs in a copy of this process, or else in this one.
+
+    The copies share the model's memory, start in a millisecond, and end with this process however it ends. Only Linux
+    forks safely, so elsewhere every call runs here.
+    """
+    if sys.platform != "linux" or not copies:
+        yield work
+        return
+    children: dict[int, socket.socket] = {}
+    idle = SimpleQueue[Callable[[Job], Result]]()
+
+    def call(job: Job) -> Result:
+        runner = idle.get()
+        try:
+            return runner(job)
+        finally:
+            idle.put(runner)
+
+    interval = sys.getswitchinterval()
+    try:
+        for _ in range(copies):
+            near, far = socket.socketpair()
+            if not (child := os.fork()):
+                _serve(work, far, [near, *children.values()])
+            far.close()
+            children[child] = near
+            idle.put(partial(_ask, near))
+        idle.put(work)
+        sys.setswitchinterval(interval / 20)  # a copy idles for as long as its thread waits for the lock
+        yield call
+    finally:
+        sys.setswitchinterval(interval)
+        for child, near in children.items():
+            near.close()
+            os.waitpid(child, 0)
+
+
+def _ask(channel: socket.socket, job: Any) -> Any:
+    try:
+        _send(channel, job)
+        return _receive(channel)
+    except (EOFError, ConnectionError):
+        raise NextlookError("a worker process ended before its work was done; it may have run out of memory") from None
+
+
+def _serve(work: Callable[[Any], Any], channel: socket.socket, inherited: list[socket.socket]) -> NoReturn:
+    try:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for other in inherited:
+            other.close()
+        with suppress(EOFError, ConnectionError):
+            while True:
+                _send(channel, work(_receive(channel)))
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)
+
+
+def _send(channel: socket.socket, value: Any) -> None:
+    content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+    channel.sendall(len(content).to_bytes(_LENGTH_BYTES))
+    channel.sendall(content)
+
+
+def _receive(channel: socket.socket) -> Any:
+    return pickle.loads(_exactly(channel, int.from_bytes(_exactly(channel, _LENGTH_BYTES))))
+
+
+def _exactly(channel: socket.socket, size: int) -> bytes:
+    """In one system call where possible, since after each the thread waits for the interpreter's lock again."""
+    content = b""
+    while len(content) < size:
+        if not (part := channel.recv(size - len(content), socket.MSG_WAITALL)):
+            raise EOFError
+        content += part
+    return content

@@ -23,8 +23,9 @@ class Case(Sealable):
     mail: Mail
     moment: float
     """The time under which it is counted."""
-    usual: list[tuple[float, float, float]]
-    """For each measure: how many of the sender's emails had it, and the mean and spread to expect."""
+    usual: bytes
+    common: bytes
+    """The sender's habits and the organisation's, as `Habits` packs them."""
     sent_that_day: int
     sent_privately_that_week: int
     contacts: dict[str, Contact] = {}

@@ -4,16 +4,16 @@ from collections import OrderedDict
 from collections.abc import Sequence
 
 import msgspec
-import numpy as np
 
 from features.email.addresses import Boundary, domain_of
 from features.email.case import Case, Contact
-from features.email.contacts import EVERYONE, Pairs
+from features.email.comparison import against_habits
+from features.email.contacts import Ledger
 from features.email.erasing import case_without
 from features.email.habits import Habits, Sender, count_near, note
 from features.email.mail import Mail
 from features.email.masking import shown_event
-from features.email.measures import DAY, MEASURES, Measurer, Values, against_history, expected, habit_measures
+from features.email.measures import DAY, MEASURES, Measurer, Values, habit_measures
 from features.email.vault import Vault
 from features.events import Event, Events
 from features.table import FeatureTable
@@ -22,18 +22,23 @@ from records.feedback import Verdict
 from records.profile import Profile
 from records.settings.email import EmailSettings
 
-_INSIDE, _OUTSIDE = 1, 2
+_INSIDE, _OUTSIDE = b"i", b"o"
+_COMMON_EMAILS = 128
+"""The organisation's habits hardly move, so once there are some they are worked out only after this many emails."""
 
 
 class _State(msgspec.Struct, gc=False):
-    senders: dict[int, Sender] = {}
-    written: Pairs = msgspec.field(default_factory=Pairs)
+    senders: dict[bytes, Sender] = {}
+    everyone: Sender = msgspec.field(default_factory=Sender)
+    emails: int = 0
+    common: bytes = b""
+    written: Ledger = msgspec.field(default_factory=Ledger)
     """When an employee first wrote to an address or a domain."""
-    heard: Pairs = msgspec.field(default_factory=Pairs)
+    heard: Ledger = msgspec.field(default_factory=Ledger)
     """When an outside address first wrote to an employee."""
-    domains: Pairs = msgspec.field(default_factory=Pairs)
+    domains: Ledger = msgspec.field(default_factory=Ledger)
     """How many employees have written to a domain."""
-    files: Pairs = msgspec.field(default_factory=Pairs)
+    files: Ledger = msgspec.field(default_factory=Ledger)
     """When a file's name was first seen in internal mail, and in outbound mail."""
     cases: dict[str, bytes] = {}
 
@@ -107,7 +112,7 @@ class EmailContext:
         self._adopt(msgspec.msgpack.decode(snapshot, type=_State))
 
     def _adopt(self, state: _State) -> None:
-        self._habits = Habits(len(MEASURES), state.senders)
+        self._habits = Habits(len(MEASURES), state.senders, state.everyone)
         self._cases = OrderedDict(state.cases)
         self._state = msgspec.structs.replace(state, senders={}, cases={})
 
@@ -117,14 +122,17 @@ class EmailContext:
     def _hear(self, mail: Mail, moment: float) -> None:
         author = self._vault.token(mail.sender)
         for address in filter(self._boundary.is_internal, mail.recipients):
-            self._state.heard.meet(author, self._vault.token(address), moment)
+            self._state.heard.meet(author + self._vault.token(address), moment)
 
     def _begin(self, mail: Mail, moment: float) -> Case:
         key = self._vault.token(mail.sender)
         sender = self._habits.sender(key)
-        usual = expected(self._habits.usual(key, moment), self._habits.usual(EVERYONE, moment))
+        state = self._state
+        if state.emails < _COMMON_EMAILS or state.emails % _COMMON_EMAILS == 0:
+            state.common = self._habits.common(moment)
+        state.emails += 1
         sent, privately = count_near(sender.sent, moment, DAY), count_near(sender.sent_privately, moment, 7 * DAY)
-        return Case(mail, moment, usual, sent, privately)
+        return Case(mail, moment, self._habits.usual(key, moment), state.common, sent, privately)
 
     def _count(self, case: Case) -> Values:
         """Bring the state up to date with the case, in place of whatever its earlier records added."""
@@ -139,28 +147,26 @@ class EmailContext:
         if not case.private and values.get("free_mail_recipients") and values["attachment_count"]:
             case.private = True
             note(sender.sent_privately, moment)
-        measures = habit_measures(values)
-        for whose in (key, EVERYONE):
-            if case.measures:
-                self._habits.remove(whose, moment, case.measures)
-            self._habits.add(whose, moment, measures)
-        case.measures = measures
+        if case.measures:
+            self._habits.remove(key, moment, case.measures)
+        case.measures = habit_measures(values)
+        self._habits.add(key, moment, case.measures)
         return values
 
-    def _meet_recipients(self, case: Case, sender: int) -> None:
+    def _meet_recipients(self, case: Case, sender: bytes) -> None:
         state, moment = self._state, case.moment
         for address in case.mail.recipients:
             if address in case.contacts or self._boundary.is_internal(address):
                 continue
             recipient, domain = self._vault.token(address), self._vault.token(domain_of(address))
-            writers = state.domains.get(EVERYONE, domain) or 0
-            is_writer = state.written.get(sender, domain) is not None
-            state.domains.set(EVERYONE, domain, writers + (not is_writer))
-            first, heard = state.written.meet(sender, recipient, moment), state.heard.get(recipient, sender)
+            writers, is_writer = state.domains.get(domain) or 0, state.written.get(sender + domain) is not None
+            if not is_writer:
+                state.domains.set(domain, writers + 1)
+            first, heard = state.written.meet(sender + recipient, moment), state.heard.get(recipient + sender)
             case.contacts[address] = Contact(
-                days_known=None if first is None else round(abs(moment - first) / DAY, 2),
+                days_known=None if first is None else abs(moment - first) // (DAY / 100) / 100,
                 has_written=heard is not None and heard <= moment,
-                new_domain=state.written.meet(sender, domain, moment) is None,
+                new_domain=state.written.meet(sender + domain, moment) is None,
                 domain_senders=max(writers - is_writer, 0),
             )
 
@@ -171,24 +177,25 @@ class EmailContext:
                 continue
             name = self._vault.token(attachment.name.lower())
             if case.contacts:
-                inside, outside = files.get(_INSIDE, name), files.meet(_OUTSIDE, name, moment)
+                inside, outside = files.get(_INSIDE + name), files.meet(_OUTSIDE + name, moment)
                 case.internal_files[attachment.name] = inside is not None and inside < moment and outside is None
             else:
-                files.meet(_INSIDE, name, moment)
+                files.meet(_INSIDE + name, moment)
 
     def _emails(self, results: list[tuple[Event, Case, bytes, Values]]) -> Events:
-        items, rows = [], []
-        for record, case, sealed, values in results:
-            row = values | against_history(case, values) if case.contacts else {}
-            event = shown_event(record, case.mail, self._boundary, self._vault)
+        """Only outbound mail gets features."""
+        table, items = FeatureTable.unknown(self._profile, len(results)), []
+        for record, case, sealed, _ in results:
+            items.append(event := shown_event(record, case.mail, self._boundary, self._vault))
             event.state, event.revision = sealed, case.revision
-            event.novelty = novelty if isinstance(novelty := row.get("novelty"), float) else None
-            items.append(event)
-            rows.append(row)
-        table = FeatureTable.unknown(self._profile, len(rows))
-        numeric = [None if name in table.words else name for name in table.names]
-        if rows:
-            table.numbers[:] = np.array([list(map(row.get, numeric)) for row in rows], dtype=np.float64)  # type: ignore[arg-type]
-        for name in table.words:
-            table.fill(name, [row.get(name) for row in rows])
+        outbound = {row: case for row, (_, case, _, _) in enumerate(results) if case.contacts}
+        compared = against_habits(list(outbound.values()))
+        rows = [values if case.contacts else {} for _, case, _, values in results]
+        for column, name in enumerate(table.names):
+            if name in compared:
+                table.numbers[list(outbound), column] = compared[name]
+            else:
+                table.fill(name, [values.get(name) for values in rows])
+        for row, novelty in zip(outbound, compared["novelty"].tolist(), strict=True):
+            items[row].novelty = novelty
         return Events(items, table)

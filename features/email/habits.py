@@ -1,15 +1,17 @@
 """Each sender's usual mail over the last six months."""
 
 import math
+import struct
+from array import array
 from collections import OrderedDict
 from collections.abc import Sequence
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 from river import stats
 
 Measures = Sequence[float | None]
-Usual = list[tuple[float, float, float]]
-"""For each measure: the number of emails that had it, its mean and its variance."""
 
 MONTH_SECONDS = 30 * 86_400
 MONTHS = 6
@@ -32,26 +34,26 @@ class Sender(msgspec.Struct, array_like=True, gc=False):
 
 
 def note(times: bytearray, moment: float) -> None:
-    times += bytes(8)
-    memoryview(times).cast("d")[-1] = moment
+    times += struct.pack("d", moment)
     del times[: -8 * _RECENT]
 
 
 def count_near(times: bytearray, moment: float, seconds: float) -> int:
     """On either side, since an export may list the newest first."""
     low, high = moment - seconds, moment + seconds
-    return len([time for time in memoryview(times).cast("d") if low < time < high])
+    return len([time for time in memoryview(times).cast("d") if low < time < high]) if times else 0
 
 
 class Habits:
     """Monthly sums are what is kept. river's running moments over them are held for the senders now active."""
 
-    def __init__(self, measures: int, senders: dict[int, Sender]) -> None:
+    def __init__(self, measures: int, senders: dict[bytes, Sender], everyone: Sender) -> None:
         self.senders = OrderedDict(senders)
+        self._everyone = everyone
         self._measures = measures
-        self._windows: OrderedDict[int, tuple[int, list[stats.Var]]] = OrderedDict()
+        self._windows: OrderedDict[bytes, tuple[int, list[stats.Var]]] = OrderedDict()
 
-    def sender(self, key: int) -> Sender:
+    def sender(self, key: bytes) -> Sender:
         """Past the limit, the one who has been silent the longest is forgotten."""
         if (sender := self.senders.get(key)) is None:
             sender = self.senders[key] = Sender()
@@ -60,62 +62,78 @@ class Habits:
         self.senders.move_to_end(key)
         return sender
 
-    def forget(self, key: int) -> None:
+    def forget(self, key: bytes) -> None:
         self.senders.pop(key, None)
         self._windows.pop(key, None)
 
-    def usual(self, key: int, moment: float) -> Usual:
+    def usual(self, key: bytes, moment: float) -> bytes:
+        """Doubles: for each measure, the number of the sender's emails that had it, its mean and its variance."""
         month = int(moment // MONTH_SECONDS)
         held, window = self._windows.pop(key, (None, []))
         if held != month:
-            window = self._window(self.sender(key), month)
+            if not (sender := self.sender(key)).months:
+                return bytes(3 * 8 * self._measures)
+            window = self._window(sender, month)
         self._windows[key] = month, window
         if len(self._windows) > _WINDOWS:
             self._windows.popitem(last=False)
-        return [(moments.n, moments.mean.get(), moments.get()) for moments in window]
+        return _packed(window)
 
-    def add(self, key: int, moment: float, measures: Measures) -> None:
-        month, months = int(moment // MONTH_SECONDS), self.sender(key).months
-        if month not in months:
-            months[month] = bytearray(3 * 8 * self._measures)
-            if len(months) > MONTHS + 1:
-                del months[min(months)]
-                self._windows.pop(key, None)
-        self._count(key, month, measures, 1)
+    def common(self, moment: float) -> bytes:
+        """As `usual`, for the whole organisation."""
+        return _packed(self._window(self._everyone, int(moment // MONTH_SECONDS)))
 
-    def remove(self, key: int, moment: float, measures: Measures) -> None:
-        """Take back an `add`, if its month is still remembered."""
-        self._count(key, int(moment // MONTH_SECONDS), measures, -1)
-
-    def _count(self, key: int, month: int, measures: Measures, sign: int) -> None:
-        if (sender := self.senders.get(key)) is None or month not in sender.months:
-            return
-        sums = memoryview(sender.months[month]).cast("d")
+    def add(self, key: bytes, moment: float, measures: Measures) -> None:
+        month, sums = int(moment // MONTH_SECONDS), _sums(measures)
         held, window = self._windows.get(key, (None, []))
-        for number, value in enumerate(measures):
-            at = 3 * number
-            if value is not None and sums[at] + sign >= 0:
-                sums[at] += sign
-                sums[at + 1] += sign * value
-                sums[at + 2] += sign * value * value
-                if held != month or not sums[at]:
-                    held = None
-                elif sign > 0:
-                    window[number].update(value)
-                else:
-                    window[number].revert(value)
-        if held != month:
+        for months in (self._everyone.months, self.sender(key).months):
+            if month in months:
+                totals = np.frombuffer(months[month])
+                totals += sums
+            else:
+                months[month] = bytearray(sums.data)
+                held = None
+                if len(months) > MONTHS + 1:
+                    del months[min(months)]
+        if held == month:
+            for moments, value in zip(window, measures, strict=True):
+                if value is not None:
+                    moments.update(value)
+        else:
             self._windows.pop(key, None)
 
+    def remove(self, key: bytes, moment: float, measures: Measures) -> None:
+        """Take back an `add`, if its month is still remembered."""
+        month, sums = int(moment // MONTH_SECONDS), _sums(measures)
+        for months in (self._everyone.months, self.sender(key).months):
+            if month in months:
+                totals = np.frombuffer(months[month])
+                np.maximum(totals - sums, 0, out=totals)
+        self._windows.pop(key, None)
+
     def _window(self, sender: Sender, month: int) -> list[stats.Var]:
+        months = (np.frombuffer(sums) for number, sums in sender.months.items() if month - MONTHS <= number <= month)
+        sums = sum(months, np.zeros(3 * self._measures)).tolist()
         window = [stats.Var(ddof=0) for _ in range(self._measures)]
-        for number, packed in sender.months.items():
-            if month - MONTHS <= number <= month:
-                sums = memoryview(packed).cast("d")
-                for moments, count, total, squares in zip(window, sums[::3], sums[1::3], sums[2::3], strict=True):
-                    if count > 0:  # two points of half the weight have the month's mean and variance
-                        mean = total / count
-                        spread = math.sqrt(max(squares / count - mean * mean, 0))
-                        moments.update(mean - spread, count / 2)
-                        moments.update(mean + spread, count / 2)
+        for moments, count, total, squares in zip(window, sums[::3], sums[1::3], sums[2::3], strict=True):
+            if count:  # two points of half the weight have the same mean and variance as all the emails
+                mean = total / count
+                spread = math.sqrt(max(squares / count - mean * mean, 0))
+                moments.update(mean - spread, count / 2)
+                moments.update(mean + spread, count / 2)
         return window
+
+
+def _packed(window: list[stats.Var]) -> bytes:
+    numbers: list[float] = []
+    for moments in window:
+        mean = moments.mean
+        numbers += mean.n, mean.get(), moments.get()
+    return array("d", numbers).tobytes()
+
+
+def _sums(measures: Measures) -> NDArray[np.float64]:
+    numbers: list[float] = []
+    for value in measures:
+        numbers += (0.0, 0.0, 0.0) if value is None else (1.0, value, value * value)
+    return np.array(numbers)

@@ -31,9 +31,11 @@ class NameMask:
     stand_in: str
 
     def text(self, text: str, shortest_inside: int = _SHORTEST_INSIDE) -> str:
-        if not any(map(plain(text).__contains__, self.spellings)):
-            return text
-        return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
+        letters = plain(text)
+        for spelling in self.spellings:
+            if spelling in letters:
+                return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
+        return text
 
     def _word(self, word: str, shortest_inside: int) -> str:
         letters = plain(word)
@@ -98,25 +100,23 @@ class _MailMask:
         self._boundary = boundary
         self._vault = vault
         self._sender = NameMask(spellings(sender_names(mail)), SENDER)
-        self._colleagues = NameMask(frozenset().union(*(spellings(name_parts(c)) for c in colleagues)), COLLEAGUE)
+        self._others: Callable[[str], str] = str
+        if colleagues:
+            self._others = NameMask(frozenset().union(*map(spellings, map(name_parts, colleagues))), COLLEAGUE).text
 
     def address(self, address: str) -> str:
         """The sender's name goes from an outside address, but where the mail went stays readable."""
         if self._boundary.is_internal(address):
             return self._vault.pseudonym(mailbox(address))
         local, _, domain = address.rpartition("@")
-        name, dot, ending = domain.rpartition(".")
         if not self._boundary.is_free_mail(domain):
+            name, dot, ending = domain.rpartition(".")
             domain = self._sender.text(name) + dot + ending
-        return f"{self._names(self._sender.text(local, _SHORTEST_INSIDE_ADDRESS))}@{domain}"
+        return f"{self._others(self._sender.text(local, _SHORTEST_INSIDE_ADDRESS))}@{domain}"
 
     def text(self, text: str) -> str:
         pieces, end = [], 0
         for match in ADDRESS.finditer(text) if "@" in text else ():
-            pieces += [self._names(text[end : match.start()]), self.address(match[0].lower())]
+            pieces += [self._others(self._sender.text(text[end : match.start()])), self.address(match[0].lower())]
             end = match.end()
-        return "".join(pieces) + self._names(text[end:])
-
-    def _names(self, text: str) -> str:
-        text = self._sender.text(text)
-        return self._colleagues.text(text) if self._colleagues.spellings else text
+        return "".join(pieces) + self._others(self._sender.text(text[end:]))

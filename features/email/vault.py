@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self
 
 import msgspec
@@ -21,18 +21,19 @@ class Vault:
         hashing, sealing = (hashlib.blake2b(key, digest_size=32, person=use).digest() for use in (b"hash", b"seal"))
         self._hash = hashlib.blake2b(key=hashing, digest_size=16)
         self._cipher = AESGCM(sealing)
+        self.token = lru_cache(maxsize=65_536)(self._token)
+        """Eight bytes that stand for a text in running state."""
 
     def digest(self, content: bytes) -> bytes:
         keyed = self._hash.copy()
         keyed.update(content)
         return keyed.digest()
 
-    def token(self, text: str) -> int:
-        """Stands for `text` in running state, in 63 bits."""
-        return int.from_bytes(self.digest(text.encode())[:8]) >> 1
+    def _token(self, text: str) -> bytes:
+        return self.digest(text.encode())[:8]
 
     def pseudonym(self, address: str) -> str:
-        return PSEUDONYM_PREFIX + self.digest(address.encode())[:6].hex()
+        return PSEUDONYM_PREFIX + self.token(address)[:6].hex()
 
     def seal(self, content: bytes) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)

@@ -4,12 +4,14 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import accumulate
 
 from rapidfuzz.distance import Levenshtein
 
 NameParts = tuple[tuple[str, ...], ...]
 
 _WORD = re.compile(r"[^\W\d_]+")
+_TOKEN = re.compile(r"[^\W\d_]+|\d+")
 _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # noqa: RUF001
 _NAME_PARTS = 6
@@ -34,16 +36,34 @@ class Terms:
     """Finds terms as whole words, also in the plural and in names such as `Q3_PriceList.xlsx`."""
 
     def __init__(self, terms: Iterable[str]) -> None:
-        spellings = {"[\\W_]*".join(map(re.escape, re.split(r"[\s_-]+", plain(term.strip())))) for term in terms}
-        either = "|".join(sorted(filter(None, spellings), key=lambda term: (-len(term), term))) or "(?!)"
-        self._pattern = re.compile(f"(?<![a-z])({either})(?:e?s)?(?![a-z])")
+        self._spellings: dict[str, str] = {}
+        self._unspaced: list[str] = []
+        """In scripts such as Chinese, where nothing marks the end of a word."""
+        self._starts: set[str] = set()
+        """The beginnings of terms of several words."""
+        for term in terms:
+            parts = _TOKEN.findall(plain(term))
+            self._starts.update(accumulate(parts[:-1]))
+            if any(unicodedata.east_asian_width(letter) == "W" for letter in term):
+                self._unspaced.append(plain(term))
+            elif joined := "".join(parts):
+                self._spellings |= dict.fromkeys((joined, f"{joined}s", f"{joined}es"), joined)
 
-    def count(self, text: str) -> int:
-        """How many different terms `text` holds."""
-        found = set(self._pattern.findall(plain(text)))
-        if (parted := _CASE_CHANGE.sub(" ", text)) != text:
-            return max(len(found), len(set(self._pattern.findall(plain(parted)))))
-        return len(found)
+    def found(self, text: str) -> set[str]:
+        letters = plain(text)
+        found = self._among(_TOKEN.findall(letters))
+        if not text[1:].islower():
+            found |= self._among(_TOKEN.findall(plain(_CASE_CHANGE.sub(" ", text))))
+        return found.union(filter(letters.__contains__, self._unspaced)) if self._unspaced else found
+
+    def _among(self, tokens: list[str]) -> set[str]:
+        phrases, growing = set(tokens), list[str]()
+        if not self._starts.isdisjoint(phrases):
+            for token in tokens:
+                longer = [token, *(start + token for start in growing)]
+                phrases.update(longer)
+                growing = [phrase for phrase in longer if phrase in self._starts]
+        return {self._spellings[phrase] for phrase in self._spellings.keys() & phrases}
 
 
 @lru_cache(maxsize=8192)
@@ -65,6 +85,7 @@ def name_forms(names: NameParts) -> frozenset[str]:
     return frozenset(forms)
 
 
+@lru_cache(maxsize=32_768)
 def name_similarity(names: NameParts, address: str) -> float:
     """From 0 to 1 by Levenshtein distance: how much `address` looks like another mailbox of the same person."""
     local = "".join(words(address.rpartition("@")[0]))
@@ -73,4 +94,4 @@ def name_similarity(names: NameParts, address: str) -> float:
         whole = "".join(words(address.rpartition(".")[0]))  # a domain of one's own counts too
         if any(len(parts[-1]) >= _SHORTEST_PART and parts[-1] in whole for parts in names):
             return _PART_ALONE
-    return similarity
+    return round(similarity, 3)

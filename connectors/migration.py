@@ -1,12 +1,16 @@
 """Copying one store into another."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from connectors.store import Row, Store, Table
+from connectors.store import Store, Table
+from connectors.tables.context import JOURNAL
+from connectors.tables.models import BLOB_PARTS
+from connectors.tables.privacy import SECRETS
 from records.errors import NextlookError
+from records.pages import pages
 
-_PAGE_ROWS, _PAGE_BYTES = 2000, 16 << 20
+_OF_LARGE_ROWS = (BLOB_PARTS, JOURNAL)
 
 
 @dataclass
@@ -22,7 +26,7 @@ def copy_table(
 ) -> Copied:
     """Rows that the target has are left alone unless `overwrite`: it may have been in use since an earlier copy."""
     copied, total = Copied(), source.count(table, {})
-    for rows in _pages(source.scan(table, {})):
+    for rows in pages(source.scan(table, {}), 8 if table in _OF_LARGE_ROWS else 1000):
         added = target.add(table, rows)
         for row_id, cause in added.refused.items():
             raise NextlookError(f"the row {row_id} of {table.name} was refused: {cause}; mend that and migrate again")
@@ -38,14 +42,10 @@ def copy_table(
     return copied
 
 
-def _pages(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    page: list[Row] = []
-    size = 0
-    for row in rows:
-        page.append(row)
-        size += sum(len(value) for value in row.values() if isinstance(value, bytes))
-        if len(page) == _PAGE_ROWS or size >= _PAGE_BYTES:
-            yield page
-            page, size = [], 0
-    if page:
-        yield page
+def check_same_key(source: Store, target: Store) -> None:
+    """Whichever key were kept, the emails and erasures that were encrypted with the other could never be read."""
+    ours = {row["id"]: row for row in source.scan(SECRETS, {})}
+    if any(row != ours[name] for name, row in target.get(SECRETS, list(ours)).items()):
+        raise NextlookError(
+            "the cluster has an email key of its own, so nothing was copied: migrate into an unused index_prefix"
+        )

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import orjson
 
@@ -13,6 +12,7 @@ from nextlook.feedback_messages import FEEDBACK, take_feedback
 from nextlook.service import Service
 from records.errors import NotFoundError
 from records.messages import DeadLetter, Message
+from records.pages import pages
 
 _PAGE = 200
 
@@ -33,9 +33,9 @@ async def resend(service: Service, profile: str | None = None) -> Resent:
     await asyncio.to_thread(store.refresh, DEAD_LETTERS)
     where = {"profile": profile} if profile else {}
     for name, count in (await asyncio.to_thread(store.tally, DEAD_LETTERS, where, "profile", 10_000)).items():
-        letters = store.scan(DEAD_LETTERS, {"profile": name}, ["received"])
+        letters = pages(store.scan(DEAD_LETTERS, {"profile": name}, ["received"]), _PAGE)
         try:
-            while page := await asyncio.to_thread(list, islice(letters, _PAGE)):
+            while page := await asyncio.to_thread(next, letters, None):
                 await _resend_page(service, name, page, resent)
         except NotFoundError:
             resent.hopeless += count

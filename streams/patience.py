@@ -13,6 +13,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.05, 5.0
+_WAIT_WORTH_LOGGING = 16 * _FIRST_WAIT  # a busy cluster rejects a few items in many a batch
 
 
 class Patience:
@@ -38,7 +39,7 @@ class Patience:
                 try:
                     return call()
                 except StoreUnavailableError as error:
-                    if thread not in self._causes:
+                    if wait == _WAIT_WORTH_LOGGING:
                         log.warning("intake waits for the store: %s", error)
                     self._causes[thread] = str(error)
                     metrics.RETRIES.inc()

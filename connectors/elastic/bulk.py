@@ -2,24 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import orjson
 
 from connectors.elastic.cluster import Cluster, ClusterError, explain
-from connectors.elastic.documents import document_id, to_document
+from connectors.elastic.documents import document_id, to_documents
 from connectors.store import Row, Table
 
 Action = Literal["create", "index", "update", "delete"]
+Item = tuple[Row, bytes]
+"""A row, and its lines in a request."""
 
 REQUEST_BYTES = 5 << 20
 # Only these are the row's own fault. A closed index answers 400 too, and must never cost an event.
 _ROW_FAULTS = {"mapper_parsing_exception", "document_parsing_exception"}
-
-
-class Item(NamedTuple):
-    row: Row
-    lines: bytes
 
 
 @dataclass
@@ -46,52 +43,53 @@ def write(
             answer = cluster.request(
                 "POST",
                 f"/{index}/_bulk",
-                b"".join(item.lines for item in items),
+                b"".join([lines for _, lines in items]),
                 refresh=str(refresh).lower(),
                 filter_path="items.*.status,items.*.error",
             )
         except ClusterError as error:
             if error.status != 413:
-                outcome.remaining += [item.row for request in (items, *reversed(requests)) for item in request]
+                outcome.remaining += [row for request in (items, *reversed(requests)) for row, _ in request]
                 outcome.cause = str(error)
                 break
             if half := len(items) // 2:
                 requests += [items[half:], items[:half]]
             else:
-                size = len(items[0].lines)
-                outcome.refused[items[0].row["id"]] = f"{cluster.url} takes no request of {size:,} bytes (413)"
+                row, lines = items[0]
+                outcome.refused[row["id"]] = f"{cluster.url} takes no request of {len(lines):,} bytes (413)"
             continue
-        for item, result in zip(items, answer["items"], strict=True):
+        for (row, _), result in zip(items, answer["items"], strict=True):
             if result[action]["status"] >= 300:
-                _note_failure(outcome, index, item.row, result[action])
+                _note_failure(outcome, index, row, result[action])
     return outcome
 
 
 def _items(
     table: Table, action: Action, rows: Sequence[Row], options: dict[str, int], outcome: Outcome
 ) -> Iterator[Item]:
+    to_document = to_documents(table, blanks=action == "update")
+    body = {"delete": b"", "update": b'{"doc":%b}\n'}.get(action, b"%b\n")
+    header = orjson.dumps({action: {"_id": orjson.Fragment(b"%b"), **options}}, option=orjson.OPT_APPEND_NEWLINE)
+    form = header + body
     for row in rows:
         try:
-            lines = orjson.dumps({action: {"_id": document_id(row["id"]), **options}}, option=orjson.OPT_APPEND_NEWLINE)
-            if action != "delete":
-                document = to_document(table, row)
-                body = {"doc": document} if action == "update" else document
-                lines += orjson.dumps(body, option=orjson.OPT_APPEND_NEWLINE)
+            identity = orjson.dumps(document_id(row["id"]))
+            lines = form % (identity, orjson.dumps(to_document(row))) if body else form % identity
         except (UnicodeError, orjson.JSONEncodeError) as error:
             outcome.refused[row["id"]] = f"it cannot be written as JSON: {error}"
         else:
-            yield Item(row, lines)
+            yield row, lines
 
 
 def _requests(items: Iterator[Item]) -> Iterator[list[Item]]:
     request: list[Item] = []
     size = 0
     for item in items:
-        if request and size + len(item.lines) > REQUEST_BYTES:
+        if request and size + len(item[1]) > REQUEST_BYTES:
             yield request
             request, size = [], 0
         request.append(item)
-        size += len(item.lines)
+        size += len(item[1])
     if request:
         yield request
 

@@ -17,11 +17,12 @@ def check_cluster(store: ElasticStore, settings: ElasticsearchSettings) -> Itera
     if lacking := _lacking_privileges(store, pattern):
         yield Finding("Elasticsearch: this user lacks privileges", f"grant {', '.join(lacking)}")
         return
-    version = store.cluster.request("GET", "/")["version"]
-    product = "OpenSearch" if version.get("distribution") == "opensearch" else "Elasticsearch"
-    too_old = int(version["number"].split(".")[0]) < (2 if product == "OpenSearch" else 8)
+    about = store.cluster.request("GET", "/_nodes/_local", filter_path="nodes.*.version,nodes.*.build_flavor")
+    (node,) = about["nodes"].values()
+    product, oldest = ("Elasticsearch", 8) if "build_flavor" in node else ("OpenSearch", 2)
+    too_old = int(node["version"].split(".")[0]) < oldest
     remedy = "use Elasticsearch 8 or OpenSearch 2, or later" if too_old else None
-    yield Finding(f"{product} {version['number']} answers at {settings.url}", remedy)
+    yield Finding(f"{product} {node['version']} answers at {settings.url}", remedy)
 
     if absent := [store.indices.name(table) for table in all_tables() if store.indices.lacking(table) != []]:
         yield Finding(f"{product}: these indices are missing or out of date: {', '.join(absent)}", "run nextlook setup")

@@ -2,7 +2,6 @@
 
 from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import Any
 
 import orjson
@@ -58,20 +57,19 @@ def mapping(table: Table) -> dict[str, Any]:
     return {"dynamic": False, "_meta": {"format_version": FORMAT_VERSION}, "properties": fields(table)}
 
 
-@cache
-def _writers(table: Table) -> dict[str, tuple[str, Callable[[Any], str] | None]]:
-    return {"id": (field_name(table, "id"), None)} | {
-        column: (field_name(table, column), _WRITERS.get(kind)) for column, kind in table.columns.items()
-    }
+def to_documents(table: Table, *, blanks: bool) -> Callable[[Row], dict[str, Any]]:
+    """Every event passes through the function that this returns. With `blanks` it keeps None, which clears a field."""
+    names = {column: field_name(table, column) for column in ("id", *table.columns)}
+    encoded = [(names[column], _WRITERS[kind]) for column, kind in table.columns.items() if kind in _WRITERS]
 
+    def to_document(row: Row) -> dict[str, Any]:
+        document = {names[column]: value for column, value in row.items() if value is not None or blanks}
+        for name, write in encoded:
+            if (value := document.get(name)) is not None:
+                document[name] = write(value)
+        return document
 
-def to_document(table: Table, row: Row) -> dict[str, Any]:
-    writers = _writers(table)
-    document = {}
-    for column, value in row.items():
-        name, write = writers[column]
-        document[name] = value if write is None or value is None else write(value)
-    return document
+    return to_document
 
 
 def to_row(table: Table, document: Mapping[str, Any], columns: Sequence[str] | None = None) -> Row:

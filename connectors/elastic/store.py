@@ -4,7 +4,6 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any
 
 from elasticsearch.dsl import A
@@ -16,6 +15,7 @@ from connectors.elastic.indices import Indices
 from connectors.elastic.query import matching, sorting
 from connectors.store import Added, Kind, Row, StoreUnavailableError, Table, Where
 from records.errors import NextlookError
+from records.pages import pages
 from records.settings.elasticsearch import ElasticsearchSettings
 
 _PAGE = 1000
@@ -105,9 +105,8 @@ class ElasticStore:
 
     def delete(self, table: Table, where: Where) -> int:
         self.refresh(table)
-        rows = self.scan(table, where, columns=())
         deleted = 0
-        while page := list(islice(rows, 10 * _PAGE)):
+        for page in pages(self.scan(table, where, columns=()), 10 * _PAGE):
             deleted += len(page) - len(self._write(table, "delete", page, refresh=False).absent)
         if deleted:
             self.refresh(table)
@@ -141,8 +140,8 @@ class ElasticStore:
     def _documents(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None) -> Iterator[dict[str, Any]]:
         """Those that exist, as they are now: unlike a search, this waits for no refresh."""
         wanted = source_filter(table, columns)
-        for start in range(0, len(ids), _PAGE):
-            docs = [{"_id": document_id(row_id), "_source": wanted} for row_id in ids[start : start + _PAGE]]
+        for page in pages(ids, _PAGE):
+            docs = [{"_id": document_id(row_id), "_source": wanted} for row_id in page]
             for found in self._request(table, "_mget", {"docs": docs})["docs"]:
                 if "error" in found:
                     self.indices.forget()

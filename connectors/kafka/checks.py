@@ -3,8 +3,11 @@
 import socket
 import ssl
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
+
+from kafka.errors import GroupAuthorizationFailedError
 
 from connectors.findings import Finding
 from connectors.kafka.connection import BrokerError, tls_context
@@ -23,7 +26,6 @@ def check_kafka(settings: KafkaSettings, needed: Sequence[str]) -> Iterator[Find
             yield Finding(f"Kafka: signed in over {settings.protocol}")
             yield _group(admin, settings)
             yield from _topics(admin, settings, needed)
-        yield Finding(f"Kafka: {sum(group_lag(settings).values()):,} messages are waiting")
     except BrokerError as error:
         # The libraries report a refused password as they do a dead broker, but this one has just answered.
         if "bootstrap from" not in str(error):
@@ -48,11 +50,13 @@ def _reach(settings: KafkaSettings, address: str) -> Finding:
 
 
 def _group(admin: Any, settings: KafkaSettings) -> Finding:
-    group = admin.describe_groups([settings.group], include_authorized_operations=True)[settings.group]
-    granted = group["authorized_operations"]  # None for a group that no worker has joined yet
-    if "Authorization" in str(group.get("error")) or (granted is not None and "READ" not in granted):
-        return Finding(f"Kafka: this user may not join the group {settings.group}", "grant it Read on the group")
-    return Finding(f"Kafka: the group {settings.group} has {len(group['members'])} workers")
+    with suppress(GroupAuthorizationFailedError):
+        group = admin.describe_groups([settings.group], include_authorized_operations=True)[settings.group]
+        granted = group["authorized_operations"]  # None until a worker has joined
+        if granted is None or "READ" in granted:
+            members, lag = len(group["members"]), sum(group_lag(settings).values())
+            return Finding(f"Kafka: the group {settings.group} has {members} workers, and {lag:,} messages to read")
+    return Finding(f"Kafka: this user may not join the group {settings.group}", "grant it Read on the group")
 
 
 def _topics(admin: Any, settings: KafkaSettings, needed: Sequence[str]) -> Iterator[Finding]:
@@ -62,7 +66,9 @@ def _topics(admin: Any, settings: KafkaSettings, needed: Sequence[str]) -> Itera
         yield Finding(f"Kafka: these topics do not exist or are hidden: {', '.join(absent)}", remedy)
     ours = [name for name in existing if name in needed or settings.route(name)]
     faults = [fault for name in ours for fault in _topic_faults(settings, existing[name])]
-    yield from faults or [Finding(f"Kafka: {len(ours)} topics are in order")]
+    yield from faults
+    if not (faults or absent):
+        yield Finding(f"Kafka: {len(ours)} topics are in order")
 
 
 def _topic_faults(settings: KafkaSettings, topic: dict[str, Any]) -> Iterator[Finding]:

@@ -103,11 +103,11 @@ class Publisher:
             return refused
 
 
-def publish_once(settings: KafkaSettings, topic: str, values: Sequence[bytes]) -> None:
+def publish_once(settings: KafkaSettings, topic: str, values: Sequence[bytes], *, partition: int | None = None) -> None:
     """For an occasional message, from a thread that has no event loop."""
 
     async def publish() -> None:
         async with Publisher(settings) as publisher:
-            await publisher.publish(topic, values)
+            await publisher.publish(topic, values, partition=partition)
 
     asyncio.run(publish())

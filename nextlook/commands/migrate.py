@@ -11,7 +11,7 @@ def migrate(
     ] = False,
 ) -> None:
     """Copy everything in the embedded store into Elasticsearch. Safe to repeat; the embedded store is kept."""
-    from connectors.migration import copy_table
+    from connectors.migration import check_same_key, copy_table
     from connectors.sqlite import SqliteStore
     from connectors.tables import all_tables
     from nextlook.runtime import DATABASE_FILE, Runtime
@@ -31,6 +31,7 @@ def migrate(
             )
         different = 0
         with closing(SqliteStore(database)) as embedded:
+            check_same_key(embedded, runtime.store)
             for table in all_tables():
                 on_rows = partial(advance, table.name)
                 copied = copy_table(embedded, runtime.store, table, overwrite=overwrite, on_rows=on_rows)

@@ -1,5 +1,6 @@
 """Fixtures for the real servers of scripts/servers. Each test gets a prefix of its own, and leaves nothing behind."""
 
+import asyncio
 import json
 import os
 import secrets
@@ -131,3 +132,20 @@ def _text(value):
     if isinstance(value, SecretStr):
         return value.get_secret_value()
     return json.dumps(value) if isinstance(value, dict) else str(value)
+
+
+def read_topic(settings, topic):
+    """Every value that is on the topic now."""
+    from aiokafka import AIOKafkaConsumer
+
+    from connectors.kafka.connection import client_options
+
+    async def read():
+        values = []
+        async with AIOKafkaConsumer(topic, **client_options(settings), auto_offset_reset="earliest") as consumer:
+            total = sum((await consumer.end_offsets(list(consumer.assignment()))).values())
+            while len(values) < total:
+                values.append((await consumer.getone()).value)
+        return values
+
+    return asyncio.run(read())

@@ -24,4 +24,5 @@ async def ready(service: Running) -> Response:
 
 @router.get("/metrics", response_class=Response)
 async def metrics() -> Response:
+    """In the text format of Prometheus."""
     return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import repeat
+from operator import itemgetter
 from typing import Any, Final
 
 import orjson
@@ -64,6 +65,21 @@ class FieldReader:
             self._slots[name] = node.slot
 
     def read(self, records: Sequence[Record]) -> "Columns":
+        columns = self._table_columns(records) or self._object_columns(records)
+        return Columns({name: columns[slot] for name, slot in self._slots.items()}, len(records), self._missing)
+
+    def _table_columns(self, records: Sequence[Record]) -> list[Sequence[Any]] | None:
+        """A short cut for flat records that all have the same keys, as a table's rows do."""
+        if not records:
+            return [()] * self._width
+        layout = self._layout(self._root, records[0])
+        if layout.nested or len(layout.direct) < 2 or not all(map(tuple(records[0]).__eq__, map(tuple, records))):
+            return None
+        slots, keys = zip(*layout.direct, strict=True)
+        found = dict(zip(slots, zip(*map(itemgetter(*keys), records), strict=True), strict=True))
+        return [found.get(slot) or (ABSENT,) * len(records) for slot in range(self._width)]
+
+    def _object_columns(self, records: Sequence[Record]) -> list[Sequence[Any]]:
         rows = []
         for record in records:
             layout = self._layout(self._root, record)
@@ -71,8 +87,7 @@ class FieldReader:
             if layout.nested:
                 self._descend(layout, record, row)
             rows.append(row)
-        columns: list[Sequence[Any]] = list(zip(*rows, strict=True)) or [()] * self._width
-        return Columns({name: columns[slot] for name, slot in self._slots.items()}, len(rows), self._missing)
+        return list(zip(*rows, strict=True))
 
     def _descend(self, layout: _Layout, record: Record, row: list[Any]) -> None:
         for key, node in layout.nested:
@@ -184,6 +199,8 @@ class Columns:
 
     def text(self, value: Any) -> str | None:
         """One value as text. A number reads the same whether the source quoted it or not."""
+        if type(value) is str and len(value) < 20 and value.isascii() and value.isdigit():  # ids, which never repeat
+            return None if value in self._missing else value
         match value := self.scalar(value):
             case None:
                 return None
@@ -207,7 +224,7 @@ class Columns:
 def _plain(text: str) -> str:
     """One spelling of a text, whatever a spreadsheet did to a code or an editor to an accent."""
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text)
+        text = unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)
     if len(text) > TEXT_LENGTH:  # two long values that begin alike must still differ
         return f"{text[: TEXT_LENGTH - 33]}…{digest(text.encode(errors='replace'))}"
     if text[:1].isdigit() and not text.isdigit() and (match := _WHOLE_NUMBER.fullmatch(text)):

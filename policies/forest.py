@@ -97,7 +97,7 @@ class Forest:
         """The arguments in the one layout for which the kernels are compiled."""
         if opened.ndim != 1 or x.shape != (len(opened), len(self.needs)):
             raise ValueError(f"x {x.shape} and opened {opened.shape} do not fit {len(self.needs)} features")
-        return np.require(x, np.float32, "CW"), np.require(opened, np.int64, "CW")
+        return np.require(x, np.float32, ["C", "W"]), np.require(opened, np.int64, ["C", "W"])
 
     def to_bytes(self) -> bytes:
         return msgspec.msgpack.encode({name: getattr(self, name).tobytes() for name in _ARRAYS})
@@ -159,7 +159,7 @@ def group_bits(feature_groups: Numbers | tuple[int, ...]) -> Masks:
 
 def visible(needs: Masks, opened: Masks) -> NDArray[np.bool_]:
     """(rows, features) whether each feature is open."""
-    return np.equal(needs & ~opened[:, None], 0)
+    return ~(needs & ~opened[:, None]).astype(np.bool_)
 
 
 def by_plan(opened: Masks) -> NDArray[np.intp]:

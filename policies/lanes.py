@@ -5,6 +5,7 @@ These types always compile to the processor's vector instructions, and treat eve
 `*`, `<=` and `&`, with a plain number standing for that number in every lane.
 """
 
+# mypy: disable-error-code="untyped-decorator"
 import operator
 from collections.abc import Callable
 from typing import Any

@@ -85,10 +85,10 @@ def _put_number(text: Bytes, at: int, number: float, triples: int) -> int:
     """Rounded to this many triples of decimals, with no zeros at the end but the first after the point."""
     scale, thousand = np.uint64(10**9 if triples == _SHARE_TRIPLES else 10**6), np.uint64(1000)
     scaled = np.uint64(np.int64(min(1e18, abs(number) * np.float64(scale) + 0.5)))
-    whole, fraction = scaled // scale, scaled % scale
+    units, fraction = int(np.int64(scaled // scale)), scaled % scale
     _put(text, at, _MINUS)
-    at += (number < 0) & (scaled > 0)
-    at = _put(text, at, _ZERO + np.intp(whole)) if whole < 10 else _put_digits(text, at, np.intp(whole))
+    at += int((number < 0) & (scaled > 0))
+    at = _put(text, at, _ZERO + units) if units < 10 else _put_digits(text, at, units)
     at = _put(text, at, _POINT)
     places = 1
     for triple in range(triples - 1, -1, -1):

@@ -28,7 +28,7 @@ def fill(columns: Floats, is_open: Floats, x: Floats, opened: Masks, needs: Mask
 @inlined
 def departs(step: Any, columns: Floats, sets: Sets, lanes: int) -> Any:
     """Which lanes leave the default branch of this split. `columns` has a row to work in after its features."""
-    column, low, high = np.intp(step.feature), step.low, step.high
+    column, low, high = step.feature, step.low, step.high
     if step.categories != NUMERIC:
         spare, members = len(columns) - 1, sets[step.categories]
         values = load(columns, column)

@@ -1,10 +1,13 @@
 """The agents' stages without a store: from batches of messages to JSON lines, in order, on every core."""
 
+import marshal
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from itertools import starmap
+from operator import attrgetter
 from threading import Lock
 from typing import BinaryIO
 
@@ -18,6 +21,7 @@ from streams.forking import Job, forked
 from streams.suggestions import suggest
 
 _MOST_THREADS = 4  # one reader cannot feed more
+_MEMBERS = attrgetter(*(field.name for field in fields(Message)))
 
 
 @dataclass
@@ -38,6 +42,17 @@ class _Part:
     skipped: int = 0
     dead: Sequence[DeadLetter] = ()
     lines: bytes = b""
+
+
+class _Batch(list[Message]):
+    """Travels to a forked process as plain tuples, in little more than half the time that pickling objects takes."""
+
+    def __reduce__(self) -> tuple[Callable[[bytes], list[Message]], tuple[bytes]]:
+        return _unpack, (marshal.dumps(list(map(_MEMBERS, self))),)
+
+
+def _unpack(content: bytes) -> list[Message]:
+    return list(starmap(Message, marshal.loads(content)))
 
 
 def enrich_batches(
@@ -84,7 +99,7 @@ def enrich_batches(
         _in_order(lambda events: [score(events)], settled(feed.profile, derived(context)), account, threads)
     else:
         with forked(parse_and_score, threads - 1) as work:
-            _in_order(work, batches, account, threads)
+            _in_order(work, map(_Batch, batches), account, threads)
     return totals
 
 

@@ -1,3 +1,4 @@
+import gc
 import sys
 from functools import partial
 
@@ -24,6 +25,8 @@ def enrich(file: FileArgument, profile: ProfileOption) -> None:
         if context and (snapshot := runtime.models.starting_context(name)):
             context.restore(snapshot)
         batches = read_file(file, feed.profile, on_bytes=partial(advance, "Enriching"))
+        gc.freeze()  # the collector need not visit the model, and forked copies then go on sharing its pages
+        gc.set_threshold(20_000)
         totals = enrich_batches(feed, model, context, batches, sys.stdout.buffer, report_dead)
     if totals.dead and not totals.read:
         raise NextlookError(f"{file}: none of its {totals.dead:,} rows could be read")

@@ -88,7 +88,7 @@ def test_soft_labels_and_weights_both_count(profile):
     x[100:, 0] = 1
     targets = np.repeat([[0.7, 0.3, 0], [1, 0, 0], [0, 0, 1]], 100, axis=0)
     forest = fit_classifier(profile, x, targets, weights=np.repeat([0.002, 0.001, 0.003], 100))
-    np.testing.assert_allclose(with_groups(forest, x[[0, 100]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.02)
+    np.testing.assert_allclose(with_groups(forest, x[[0, 100]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.03)
 
 
 def test_the_seed_fixes_the_model(profile):

@@ -17,7 +17,12 @@ CONTEXT_FILE = "context.snapshot"
 """The bundle's copy of the stream context as training left it."""
 
 _CHECK_SECONDS = 1.0
+_RETRY_SECONDS = 60.0
 _EARLIER_MODELS = 4
+
+
+def load_model(store: Store, version: str) -> Model:
+    return Model.from_files(version, load_bundle(store, version))
 
 
 @dataclass
@@ -33,7 +38,8 @@ class LiveModels:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._slots: dict[str, _Slot] = {}
-        self._unusable: set[str] = set()
+        self._unusable: dict[str, float] = {}
+        """When each bundle that failed to load may be tried again."""
         self._earlier = lru_cache(maxsize=_EARLIER_MODELS)(self._load)
 
     def get(self, profile: str) -> Model | None:
@@ -62,7 +68,7 @@ class LiveModels:
         for version in live_versions(self._store, profile):
             if version == serving:
                 return
-            if version not in self._unusable and (model := self._load(version)):
+            if time.monotonic() >= self._unusable.get(version, 0) and (model := self._load(version)):
                 slot.model = model
                 if serving:
                     metrics.MODEL.remove(profile, serving)
@@ -71,10 +77,10 @@ class LiveModels:
 
     def _load(self, version: str) -> Model | None:
         try:
-            return Model.from_files(version, load_bundle(self._store, version))
+            return load_model(self._store, version)
         except StoreUnavailableError:
             raise
         except Exception as error:  # whatever is wrong with a bundle, the one before it goes on serving
             log.error("bundle %s cannot be used: %s", version, error)
-            self._unusable.add(version)
+            self._unusable[version] = time.monotonic() + _RETRY_SECONDS
             return None

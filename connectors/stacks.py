@@ -6,9 +6,7 @@ No write here ever takes the head off a stack, so a race can cost an extra row i
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TypeVar
+from collections.abc import Iterator, Sequence
 
 from connectors.queue import release
 from connectors.store import Between, OneOf, Row, Store, Where
@@ -17,11 +15,10 @@ from connectors.tables.stacks import CUT_RUNS, SHARED_RUNS
 from records.base import now_ms
 from records.errors import NextlookError, NotFoundError
 from records.feedback import Verdict
+from records.pages import pages
 from records.runs import LONGEST_SECONDS
 
-T = TypeVar("T")
-
-_PAGE = 1000
+_MOST_TALLIED = 10_000
 _MEMBER_COLUMNS = ("stack", "run", "stacked", "time", "status", "head", "covered")
 _REOPENED = {"status": "open", "verdict": None, "covered": False}
 _IN_FLIGHT_MS = 120_000
@@ -51,7 +48,7 @@ def cover(store: Store, verdict: Verdict) -> None:
     opened = verdict.recorded if verdict.opened is None else verdict.opened
     shared = {"status": event["status"], "verdict": event["verdict"], "covered": event["status"] != "open"}
     later: list[Row] = []
-    for page in _pages(store.scan(EVENTS, {"stack": event["id"], "head": False}, columns=_MEMBER_COLUMNS)):
+    for page in pages(store.scan(EVENTS, {"stack": event["id"], "head": False}, columns=_MEMBER_COLUMNS)):
         waiting = [row for row in page if row["status"] == "open" and event["status"] != "open"]
         later += [row for row in waiting if row["stacked"] > opened]
         held = [*(row for row in waiting if row["stacked"] <= opened), *(row for row in page if row["covered"])]
@@ -97,7 +94,7 @@ def rescue(store: Store, rows: Sequence[Row]) -> None:
 def mend(store: Store) -> None:
     """Bring back into the queue what a crash during a verdict, or the deletion of a head, has left out of it."""
     waiting = {"status": "open", "head": False, "stacked": Between(high=now_ms() - _IN_FLIGHT_MS)}
-    for stacks in _pages(_stacks_of(store, waiting)):
+    for stacks in pages(_stacks_of(store, waiting)):
         heads = store.get(EVENTS, stacks, ["status", "head"])
         for stack in set(stacks) - {stack for stack, head in heads.items() if _leads(head)}:
             where = {"stack": stack, "status": "open", "head": False}
@@ -109,8 +106,8 @@ def mend(store: Store) -> None:
 
 def _stacks_of(store: Store, where: Where, prefix: str = "") -> Iterator[str]:
     """Ids are hexadecimal, so an answer that is too long is asked for again by the next digit."""
-    found = store.tally(EVENTS, {**where, "stack": Between(prefix, f"{prefix}g")}, "stack", 10 * _PAGE)
-    if len(found) < 10 * _PAGE:
+    found = store.tally(EVENTS, {**where, "stack": Between(prefix, f"{prefix}g")}, "stack", _MOST_TALLIED)
+    if len(found) < _MOST_TALLIED:
         yield from found
     else:
         for digit in "0123456789abcdef":
@@ -138,7 +135,7 @@ def _carry_on(store: Store, rows: Sequence[Row]) -> None:
 
 def _restack(store: Store, rows: Sequence[Row]) -> str:
     head, *others = (row["id"] for row in sorted(rows, key=lambda row: (row["stacked"], row["time"], row["id"])))
-    for page in ([head], *_pages(others)):
+    for page in ([head], *pages(others)):
         changes = [
             {"id": event, "stack": head, "suggestion": renamed(row["suggestion"], row["stack"], head)}
             | ({"head": True} if event == head else {})
@@ -146,9 +143,3 @@ def _restack(store: Store, rows: Sequence[Row]) -> str:
         ]
         store.update(EVENTS, changes)
     return str(head)
-
-
-def _pages(items: Iterable[T]) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while page := list(islice(remaining, _PAGE)):
-        yield page

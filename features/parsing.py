@@ -100,9 +100,9 @@ class AlertParser:
                     found[role] = text.casefold()
         ids = self._ids(messages, columns, table, times, entities)
         texts = [columns.texts(names) for names in (fields.source_id, fields.title, fields.rule)]
-        if source.tolerant:  # Wazuh's id 1652272159.0 is not a whole number in disguise
-            given = zip(columns.values(fields.source_id), texts[0], strict=True)
-            texts[0] = [value if text and value == f"{text}.0" else text for value, text in given]
+        if source.tolerant:  # Wazuh's id 1652272159.0 is not a whole number as a spreadsheet writes it
+            given = zip(messages, columns.values(fields.source_id), texts[0], strict=True)
+            texts[0] = [v if v == f"{text}.0" and isinstance(m.body, bytes) else text for m, v, text in given]
         severities = _severities(columns, fields.severity, len(messages))
         events = [
             Event(event_id, message.body, received, source_id, time, title, rule, severity, found, not message.backfill)

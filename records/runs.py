@@ -16,9 +16,9 @@ class Run(msgspec.Struct, array_like=True, gc=False):
     last: float
 
     def take(self, time: float) -> bool:
-        """Stretch the run to an alert at this time, unless a quiet hour lies between or it would last over a day."""
+        """Stretch the run to an alert at this time, unless over an hour lies between or it would last over a day."""
         first, last = min(self.first, time), max(self.last, time)
-        if not self.first - QUIET_SECONDS < time < self.last + QUIET_SECONDS or last - first >= LONGEST_SECONDS:
+        if not self.first - QUIET_SECONDS <= time <= self.last + QUIET_SECONDS or last - first > LONGEST_SECONDS:
             return False
         self.first, self.last = first, last
         return True

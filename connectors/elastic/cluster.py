@@ -3,6 +3,7 @@
 They go over `elastic_transport`, because the client above it refuses OpenSearch and other major versions.
 """
 
+import json
 import logging
 import ssl
 from collections.abc import Mapping
@@ -62,7 +63,10 @@ def trust(settings: ClusterSettings) -> ssl.SSLContext:
 
 class _QuickJson(JsonSerializer):
     def json_loads(self, data: bytes) -> Any:
-        return orjson.loads(data)
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError:  # somebody else's documents can hold half a character
+            return json.loads(data.decode(errors="replace"))
 
 
 class Cluster:

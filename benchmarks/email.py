@@ -29,7 +29,7 @@ from streams.enrichment import enrich_batches
 from studies.mail_features import LabelledMail, as_batches, company_feed, labelled_mail
 from studies.simulated_mail import START, Company
 
-EMAILS = 20_000
+EMAILS = 15_000
 PEER_MEASURES = ("size", "attachment_count", "to", "subject")
 
 
@@ -61,10 +61,11 @@ def stock_pipeline(path: Path, history: LabelledMail) -> Callable[[], None]:
     """It does far less: its model is handed features that are ready, and it has no plan, no joining and no privacy."""
     x = history.table.numbers
     data = lightgbm.Dataset(x, np.array(history.labels) == "anomalous")
-    booster = lightgbm.train({"objective": "binary", "verbose": -1, "num_threads": 1}, data)
+    shape = {"objective": "binary", "max_depth": 6, "learning_rate": 0.4, "min_gain_to_split": 0.5}  # as Nextlook's
+    booster = lightgbm.train(shape | {"verbose": -1, "num_threads": 1}, data, num_boost_round=60)
 
     def rolling() -> Any:
-        return utils.TimeRolling(stats.Var(), period=timedelta(days=183))
+        return utils.TimeRolling(stats.Var, period=timedelta(days=183))
 
     def run() -> None:
         baselines: defaultdict[tuple[str, str], Any] = defaultdict(rolling)

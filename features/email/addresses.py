@@ -22,6 +22,7 @@ ADDRESS = re.compile(r"(?<![\w.%+=&~$-])[\w.%+=&~$-][\w.%+=&~$'#/!*-]{0,127}@[\w
 """Looser than the standard, as logs are. Every repeat is bounded, so that no text makes a search slow."""
 _DISPLAY_NAME = re.compile(r'(?:"((?:[^"\\]|\\.){0,256})"|(?<![^,;])([^"<>,;]{0,256}))\s*<(?=[^<>]*@)')
 _QUOTED_LOCAL_PART = re.compile(r'"([^"@]{1,64})"(?=@)')
+_LONGEST_NAME = 256
 _STATUS = re.compile(r"##[^;]*")  # the summary report's address##Receive, Send
 
 
@@ -38,7 +39,7 @@ def addresses(text: str) -> list[str]:
 
 def display_name(text: str) -> str | None:
     """The name in `Name <address>`."""
-    return text.rpartition("<")[0].strip(" \t\r\n\"'") or None
+    return text.rpartition("<")[0].strip(" \t\r\n\"'")[:_LONGEST_NAME] or None
 
 
 def domain_of(address: str) -> str:

@@ -1,7 +1,9 @@
 """Joins records into emails, and sets each against what the stream has shown of its sender and recipients."""
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import groupby, repeat
+from typing import NamedTuple
 
 import msgspec
 
@@ -43,6 +45,15 @@ class _State(msgspec.Struct, gc=False):
     cases: dict[str, bytes] = {}
 
 
+class _Step(NamedTuple):
+    """An email as it stands after one or more of its records in a row."""
+
+    whole: str
+    record: Event
+    case: Case
+    changed: bool
+
+
 class EmailContext:
     """Its state holds people as keyed tokens and recent emails encrypted, so a snapshot names nobody."""
 
@@ -59,35 +70,19 @@ class EmailContext:
         An event that is no record brings back a stored email, which records that add nothing to it leave alone.
         """
         stored = {event.id: event.state for event in events.items if event.whole is None}
-        cases: dict[str, Case] = {}
-        results: dict[str, tuple[Event, Values]] = {}
-        for record in events.items:
-            if (whole := record.whole) is None or record.state is None:
-                continue
-            mail = Mail.open(self._vault, record.state)
-            if not self._boundary.is_internal(mail.sender):
-                self._hear(mail, record.moment)
-                continue
-            case = cases.get(whole) or self._reopen(self._cases.get(whole) or stored.get(whole))
-            if case is None:
-                case = self._begin(mail, record.moment)
-                results[whole] = record, self._count(case)
-            elif (joined := case.mail.joined(mail)) != case.mail:
-                case.mail = joined
-                case.revision += 1
-                results[whole] = record, self._count(case)
-            elif whole not in stored and whole not in results:
-                results[whole] = record, self._measurer.measure(case)
-            cases[whole] = case
-            self._cases[whole] = b""
-            self._cases.move_to_end(whole)
-        sealed = {whole: case.seal(self._vault) for whole, case in cases.items()}
-        self._cases.update(sealed)
+        steps = self._join([event for event in events.items if event.whole], stored)
+        # Short loops, since one long one would outgrow the processor's caches.
+        measured = [self._measurer.measure(step.case) for step in steps]
+        for step, values in zip(steps, measured, strict=True):
+            if step.changed:
+                self._count(step.case, values)
+        latest = {step.whole: (step, values) for step, values in zip(steps, measured, strict=True)}
+        self._cases.update((whole, step.case.seal(self._vault)) for whole, (step, _) in latest.items())
+        changed = {step.whole for step in steps if step.changed}
+        emails = self._emails([pair for whole, pair in latest.items() if whole in changed or whole not in stored])
         while len(self._cases) > limits.OPEN_EMAILS:
             self._cases.popitem(last=False)
-        return self._emails(
-            [(record, cases[whole], sealed[whole], values) for whole, (record, values) in results.items()]
-        )
+        return emails
 
     def observe(self, verdicts: Sequence[Verdict]) -> None:
         """No feature comes from verdicts: having been suspected once must not make a person suspect."""
@@ -116,45 +111,61 @@ class EmailContext:
         self._cases = OrderedDict(state.cases)
         self._state = msgspec.structs.replace(state, senders={}, cases={})
 
-    def _reopen(self, sealed: bytes | None) -> Case | None:
-        return Case.open(self._vault, sealed) if sealed else None
+    def _join(self, records: Sequence[Event], stored: Mapping[str, bytes | None]) -> list[_Step]:
+        opened = [(record, Mail.open(self._vault, record.state)) for record in records if record.state]
+        cases: dict[str, Case] = {}
+        steps = []
+        for whole, group in groupby(opened, key=lambda pair: str(pair[0].whole)):
+            run = list(group)
+            first, mail = run[0]
+            if not self._boundary.is_internal(mail.sender):
+                for record, mail in run:
+                    self._hear(mail, record.moment)
+                continue
+            known = cases.get(whole)
+            if known is None and (sealed := self._cases.get(whole) or stored.get(whole)):
+                known = Case.open(self._vault, sealed)
+            case = known or Case(mail, first.moment)
+            if known or len(run) > 1:
+                case = case.joined(mail for _, mail in run)
+            if case is not known:
+                self._meet_recipients(case)
+                self._meet_files(case)
+            cases[whole] = case
+            self._cases.pop(whole, None)  # it goes back in as the newest
+            steps.append(_Step(whole, run[-1][0], case, case is not known))
+        return steps
 
     def _hear(self, mail: Mail, moment: float) -> None:
         author = self._vault.token(mail.sender)
         for address in filter(self._boundary.is_internal, mail.recipients):
             self._state.heard.meet(author + self._vault.token(address), moment)
 
-    def _begin(self, mail: Mail, moment: float) -> Case:
-        key = self._vault.token(mail.sender)
-        sender = self._habits.sender(key)
-        state = self._state
-        if state.emails < _COMMON_EMAILS or state.emails % _COMMON_EMAILS == 0:
-            state.common = self._habits.common(moment)
-        state.emails += 1
-        sent, privately = count_near(sender.sent, moment, DAY), count_near(sender.sent_privately, moment, 7 * DAY)
-        return Case(mail, moment, self._habits.usual(key, moment), state.common, sent, privately)
-
-    def _count(self, case: Case) -> Values:
-        """Bring the state up to date with the case, in place of whatever its earlier records added."""
-        mail, moment = case.mail, case.moment
-        key = self._vault.token(mail.sender)
-        sender, was_outbound = self._habits.sender(key), bool(case.contacts)
-        self._meet_recipients(case, key)
-        self._meet_files(case)
-        values = self._measurer.measure(case)
-        if case.contacts and not was_outbound:
+    def _count(self, case: Case, values: Values) -> None:
+        """Add the email to its sender's habits, in place of whatever its earlier records added."""
+        state, habits, standing, moment = self._state, self._habits, case.standing, case.moment
+        key = self._vault.token(case.mail.sender)
+        sender = habits.sender(key)
+        if standing.measures:
+            habits.remove(key, moment, standing.measures)
+        else:
+            if state.emails < _COMMON_EMAILS or state.emails % _COMMON_EMAILS == 0:
+                state.common = habits.common(moment)
+            state.emails += 1
+            standing.usual, standing.common = habits.usual(key, moment), state.common
+            standing.sent_that_day = count_near(sender.sent, moment, DAY)
+            standing.sent_privately_that_week = count_near(sender.sent_privately, moment, 7 * DAY)
+        standing.measures = habit_measures(values)
+        habits.add(key, moment, standing.measures)
+        if case.contacts and not standing.outbound:
+            standing.outbound = True
             note(sender.sent, moment)
-        if not case.private and values.get("free_mail_recipients") and values["attachment_count"]:
-            case.private = True
+        if not standing.private and values.get("free_mail_recipients") and values["attachment_count"]:
+            standing.private = True
             note(sender.sent_privately, moment)
-        if case.measures:
-            self._habits.remove(key, moment, case.measures)
-        case.measures = habit_measures(values)
-        self._habits.add(key, moment, case.measures)
-        return values
 
-    def _meet_recipients(self, case: Case, sender: bytes) -> None:
-        state, moment = self._state, case.moment
+    def _meet_recipients(self, case: Case) -> None:
+        state, moment, sender = self._state, case.moment, self._vault.token(case.mail.sender)
         for address in case.mail.recipients:
             if address in case.contacts or self._boundary.is_internal(address):
                 continue
@@ -182,20 +193,20 @@ class EmailContext:
             else:
                 files.meet(_INSIDE + name, moment)
 
-    def _emails(self, results: list[tuple[Event, Case, bytes, Values]]) -> Events:
+    def _emails(self, latest: Sequence[tuple[_Step, Values]]) -> Events:
         """Only outbound mail gets features."""
-        table, items = FeatureTable.unknown(self._profile, len(results)), []
-        for record, case, sealed, _ in results:
-            items.append(event := shown_event(record, case.mail, self._boundary, self._vault))
-            event.state, event.revision = sealed, case.revision
-        outbound = {row: case for row, (_, case, _, _) in enumerate(results) if case.contacts}
+        table, items = FeatureTable.unknown(self._profile, len(latest)), []
+        for step, _ in latest:
+            items.append(event := shown_event(step.record, step.case.mail, self._boundary, self._vault))
+            event.state, event.revision = self._cases[step.whole], step.case.revision
+        outbound = {row: step.case.standing for row, (step, _) in enumerate(latest) if step.case.contacts}
         compared = against_habits(list(outbound.values()))
-        rows = [values if case.contacts else {} for _, case, _, values in results]
+        rows = [values if step.case.contacts else {} for step, values in latest]
         for column, name in enumerate(table.names):
             if name in compared:
                 table.numbers[list(outbound), column] = compared[name]
             else:
-                table.fill(name, [values.get(name) for values in rows])
+                table.fill(name, list(map(dict.get, rows, repeat(name))))
         for row, novelty in zip(outbound, compared["novelty"].tolist(), strict=True):
             items[row].novelty = novelty
         return Events(items, table)

@@ -50,6 +50,7 @@ _DEFENDER_TABLES = ("EmailEvents", "EmailAttachmentInfo")
 _GMAIL_DELIVERIES = {"0", "1", "2", "5", "6", "11", "30"}  # the rest tell what a reader did with a message
 _NULL_SENDERS = ("<>", "mailer-daemon")
 _BETWEEN_NAMES = re.compile(r"\s*[;|\n]\s*|(?<=\.\w\w),\s*|(?<=\.\w{3}),\s*|(?<=\.\w{4}),\s*")
+_LARGEST_COUNT = 1e15
 _NOT_A_MAIL = "it has no sender and no time, so it is in none of the email formats"
 
 
@@ -116,11 +117,11 @@ class MailReader:
             return None
         if fields.time is ABSENT and fields.sender is ABSENT:
             raise ValueError(_NOT_A_MAIL)
-        written = self._text(fields.sender) or ""
+        written = fields.sender if isinstance(fields.sender, str) else self._text(fields.sender) or ""
         if (sender := self._sender(written, fields.envelope_sender)) is None:
-            if written.lower() in _NULL_SENDERS:
+            if written.strip().lower() in _NULL_SENDERS:
                 return None
-            raise ValueError("the sender is not an address" if written else "it has no sender")
+            raise ValueError("the sender is not an address" if self._scalar(written) else "it has no sender")
         if (time := self._converted("time", fields.time, self._time)) is None:
             raise ValueError("it has no time")
         attachments = self._attachments(fields)
@@ -135,8 +136,8 @@ class MailReader:
             None if fields.id is ABSENT else self._text(fields.id),
             display_name(written) if fields.sender_name is ABSENT else self._text(fields.sender_name),
             " ".join(subject[: 2 * TEXT_LENGTH].split()) if isinstance(subject, str) else self._text(subject),
-            self._converted("size", fields.size, _count) or None,  # a trace gives 0 when it does not know
-            self._converted("attachment_count", fields.attachment_count, _count),
+            self._count("size", fields.size) or None,  # a trace gives 0 when it does not know
+            self._count("attachment_count", fields.attachment_count),
             attachments,
             fields.bcc is not ABSENT,
         )
@@ -165,7 +166,7 @@ class MailReader:
 
     def _attachments(self, fields: _Fields) -> list[Attachment] | None:
         if fields.file_name is not ABSENT and (name := self._text(fields.file_name)):
-            return [Attachment(name, self._converted("file size", fields.file_size, _count))]
+            return [Attachment(name, self._count("file size", fields.file_size))]
         listed = fields.attachment_names
         if isinstance(listed, str):
             if self._scalar(listed) is None:  # beside an empty count, an empty cell says nothing
@@ -173,8 +174,16 @@ class MailReader:
             listed = _split_names(listed.strip())
         if not isinstance(listed, list | dict):
             return None
+        if not listed:
+            return []
         names = dict.fromkeys(name.strip()[:TEXT_LENGTH] for name in _texts(listed, "file_name"))
         return [Attachment(name) for name in names if name][: limits.EMAIL_ATTACHMENTS]
+
+    def _count(self, name: str, value: Any) -> float | None:
+        number = float(value) if type(value) is int else self._converted(name, value, parse_number)
+        if number is not None and not 0 <= number < _LARGEST_COUNT:
+            raise ValueError(f"the {name} is negative or too large")
+        return number
 
     def _time(self, value: Any) -> float:
         return parse_time(value, self._source.timezone, self._source.date_order)
@@ -191,12 +200,6 @@ class MailReader:
             raise ValueError(f"the {name}{cause.partition(quote(scalar))[2] if known else ' is not valid'}") from None
 
 
-def _count(value: Any) -> float:
-    if not 0 <= (number := parse_number(value)) < 1e15:
-        raise ValueError(f"{quote(value)} is negative or too large")
-    return number
-
-
 def _split_names(text: str) -> Any:
     if text.startswith('["') or text == "[]":
         try:
@@ -208,6 +211,8 @@ def _split_names(text: str) -> Any:
 
 def _texts(value: Any, key: str) -> list[str]:
     """The texts in a list, or under `key` in each of its objects."""
-    members = value if isinstance(value, list) else [value]
-    texts = (member.get(key, member.get("name")) if isinstance(member, dict) else member for member in members)
-    return [text for text in texts if isinstance(text, str)]
+    texts = []
+    for member in value if isinstance(value, list) else [value]:
+        if isinstance(text := member.get(key) if isinstance(member, dict) else member, str):
+            texts.append(text)
+    return texts

@@ -31,11 +31,9 @@ class NameMask:
     stand_in: str
 
     def text(self, text: str, shortest_inside: int = _SHORTEST_INSIDE) -> str:
-        letters = plain(text)
-        for spelling in self.spellings:
-            if spelling in letters:
-                return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
-        return text
+        if not any(map(plain(text).__contains__, self.spellings)):
+            return text
+        return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
 
     def _word(self, word: str, shortest_inside: int) -> str:
         letters = plain(word)
@@ -85,8 +83,7 @@ def shown_event(record: Event, mail: Mail, boundary: Boundary, vault: Vault) -> 
     if source_id and "@" in source_id:  # some clients put their user's name in a Message-ID
         source_id = NameMask(spellings(sender_names(mail)), SENDER).text(source_id)
     if outbound:
-        mask = _MailMask(mail, internal, boundary, vault)
-        fields = header_fields(mail, mask.address, mask.text)
+        fields = _masked_fields(mail, internal, boundary, vault)
         title = fields.get("subject") or "(no subject)"
     else:
         fields = {"time": iso(mail.time), "sender": vault.pseudonym(mail.sender)}
@@ -95,28 +92,40 @@ def shown_event(record: Event, mail: Mail, boundary: Boundary, vault: Vault) -> 
     return event
 
 
+def _masked_fields(mail: Mail, colleagues: list[str], boundary: Boundary, vault: Vault) -> Record:
+    own = spellings(sender_names(mail))
+    others = frozenset[str]().union(*map(spellings, map(name_parts, colleagues)))
+    texts = " ".join([mail.subject or "", *[file.name for file in mail.attachments or ()]])
+    letters = plain(" ".join([texts, *mail.recipients.keys() - colleagues]))
+    if "@" in texts or any(map(letters.__contains__, own | others if others else own)):
+        mask = _MailMask(NameMask(own, SENDER), NameMask(others, COLLEAGUE), boundary, vault)
+        return header_fields(mail, mask.address, mask.text)
+    return header_fields(mail, lambda address: vault.pseudonym(address) if boundary.is_internal(address) else address)
+
+
+@dataclass(slots=True)
 class _MailMask:
-    def __init__(self, mail: Mail, colleagues: list[str], boundary: Boundary, vault: Vault) -> None:
-        self._boundary = boundary
-        self._vault = vault
-        self._sender = NameMask(spellings(sender_names(mail)), SENDER)
-        self._others: Callable[[str], str] = str
-        if colleagues:
-            self._others = NameMask(frozenset().union(*map(spellings, map(name_parts, colleagues))), COLLEAGUE).text
+    sender: NameMask
+    colleagues: NameMask
+    boundary: Boundary
+    vault: Vault
 
     def address(self, address: str) -> str:
         """The sender's name goes from an outside address, but where the mail went stays readable."""
-        if self._boundary.is_internal(address):
-            return self._vault.pseudonym(mailbox(address))
+        if self.boundary.is_internal(address):
+            return self.vault.pseudonym(mailbox(address))
         local, _, domain = address.rpartition("@")
-        if not self._boundary.is_free_mail(domain):
+        if not self.boundary.is_free_mail(domain):
             name, dot, ending = domain.rpartition(".")
-            domain = self._sender.text(name) + dot + ending
-        return f"{self._others(self._sender.text(local, _SHORTEST_INSIDE_ADDRESS))}@{domain}"
+            domain = self._names(name) + dot + ending
+        return f"{self._names(local, _SHORTEST_INSIDE_ADDRESS)}@{domain}"
 
     def text(self, text: str) -> str:
         pieces, end = [], 0
-        for match in ADDRESS.finditer(text) if "@" in text else ():
-            pieces += [self._others(self._sender.text(text[end : match.start()])), self.address(match[0].lower())]
+        for match in ADDRESS.finditer(text):
+            pieces += [self._names(text[end : match.start()]), self.address(match[0].lower())]
             end = match.end()
-        return "".join(pieces) + self._others(self._sender.text(text[end:]))
+        return "".join(pieces) + self._names(text[end:])
+
+    def _names(self, text: str, shortest_inside: int = _SHORTEST_INSIDE) -> str:
+        return self.colleagues.text(self.sender.text(text, shortest_inside))

@@ -25,22 +25,8 @@ MEASURES = (
 _WORKING_HOURS = (7, 19)
 _REPLY = re.compile(r"\s*(re|aw|sv|antw|odp)\s*:", re.IGNORECASE)
 _FORWARD = re.compile(r"\s*(fwd?|wg|tr|rv|enc)\s*:", re.IGNORECASE)
-_ARCHIVES = (".zip", ".7z", ".rar", ".gz", ".tgz", ".tar", ".xz", ".bz2", ".iso", ".gpg", ".pgp", ".enc", ".kdbx")
-_DATA_FILES = (
-    ".csv",
-    ".tsv",
-    ".xls",
-    ".xlsx",
-    ".xlsm",
-    ".xlsb",
-    ".ods",
-    ".sql",
-    ".db",
-    ".mdb",
-    ".accdb",
-    ".pst",
-    ".bak",
-)
+_ARCHIVES = {"zip", "7z", "rar", "gz", "tgz", "tar", "xz", "bz2", "iso", "gpg", "pgp", "enc", "kdbx"}
+_DATA_FILES = {"csv", "tsv", "xls", "xlsx", "xlsm", "xlsb", "ods", "sql", "db", "mdb", "accdb", "pst", "bak"}
 
 
 class Measurer:
@@ -61,8 +47,6 @@ class Measurer:
         if case.contacts:
             values |= self._recipients(case)
             values["internal_files"] = sum(case.internal_files.values()) if "file_terms" in values else None
-            values["sent_that_day"] = case.sent_that_day
-            values["sent_privately_that_week"] = case.sent_privately_that_week
             if mail.employee:
                 values |= _employment(mail.employee, mail.time)
         return values
@@ -81,12 +65,16 @@ class Measurer:
         if count == 0:
             values |= {"file_terms": 0, "archives": 0, "data_files": 0, "attachment_bytes": 0}
         elif files:
-            names = [file.name.lower() for file in files]
-            sizes = [file.size for file in files if file.size is not None]
-            values["file_terms"] = len(set().union(*(self._terms.found(file.name) for file in files)))
-            values["archives"] = sum(name.endswith(_ARCHIVES) for name in names)
-            values["data_files"] = sum(name.endswith(_DATA_FILES) for name in names)
-            values["attachment_bytes"] = sum(sizes) if sizes else None
+            terms: set[str] = set()
+            archives = data_files = 0
+            for file in files:
+                terms |= self._terms.found(file.name)
+                ending = file.name.rpartition(".")[2].lower()
+                archives += ending in _ARCHIVES
+                data_files += ending in _DATA_FILES
+                if file.size is not None:
+                    values["attachment_bytes"] = values.get("attachment_bytes", 0) + file.size
+            values |= {"file_terms": len(terms), "archives": archives, "data_files": data_files}
         return values
 
     def _recipients(self, case: Case) -> Values:

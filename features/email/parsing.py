@@ -46,7 +46,7 @@ class EmailParser:
     def parse(self, messages: Sequence[Message], received: int, *, labels: bool = False) -> Parsed:
         employees = self._directory()
         events, found, dead, skipped = [], [], [], 0
-        for message, outcome, label in self._read(messages):
+        for message, outcome, label in list(self._read(messages)):
             if isinstance(outcome, Mail):
                 whole = self._identity(message, outcome)
                 events.append(self._event(whole, outcome, received, employees, queued=not message.backfill))

@@ -12,7 +12,7 @@ NameParts = tuple[tuple[str, ...], ...]
 
 _WORD = re.compile(r"[^\W\d_]+")
 _TOKEN = re.compile(r"[^\W\d_]+|\d+")
-_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CASE_CHANGE = re.compile(r"[A-Z](?:(?<=[a-z].)|(?<=[A-Z].)(?=[a-z]{2}))")
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})  # noqa: RUF001
 _NAME_PARTS = 6
 _SHORTEST_PART = 4
@@ -52,18 +52,19 @@ class Terms:
     def found(self, text: str) -> set[str]:
         letters = plain(text)
         found = self._among(_TOKEN.findall(letters))
-        if not text[1:].islower():
-            found |= self._among(_TOKEN.findall(plain(_CASE_CHANGE.sub(" ", text))))
+        if _CASE_CHANGE.search(text):
+            found |= self._among(_TOKEN.findall(plain(_CASE_CHANGE.sub(r" \g<0>", text))))
         return found.union(filter(letters.__contains__, self._unspaced)) if self._unspaced else found
 
     def _among(self, tokens: list[str]) -> set[str]:
-        phrases, growing = set(tokens), list[str]()
-        if not self._starts.isdisjoint(phrases):
+        phrases, growing = tokens, list[str]()
+        if not self._starts.isdisjoint(tokens):
+            phrases = []
             for token in tokens:
-                longer = [token, *(start + token for start in growing)]
-                phrases.update(longer)
+                longer = [token, *[start + token for start in growing]]
+                phrases += longer
                 growing = [phrase for phrase in longer if phrase in self._starts]
-        return {self._spellings[phrase] for phrase in self._spellings.keys() & phrases}
+        return set(filter(None, map(self._spellings.get, phrases)))
 
 
 @lru_cache(maxsize=8192)

@@ -17,7 +17,7 @@ SPREAD = 3.0
 
 def open_flags(opened: NDArray[np.int64], groups: int) -> NDArray[np.bool_]:
     """Bit masks (n,) as flags (n, groups)."""
-    return (opened[:, None] & (1 << np.arange(groups))) != 0
+    return visible(1 << np.arange(groups), opened)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +34,15 @@ class Observer:
 
     @classmethod
     def fit(cls, profile: Profile, x: NDArray[np.float32]) -> Self:
-        inputs = []
+        inputs: list[tuple[int, float, float, float]] = []
         for column, feature in enumerate(profile.features.values()):
             known = x[np.isfinite(x[:, column]), column]
             if feature.type == "category":
                 codes, counts = np.unique(known, return_counts=True)
                 common = codes[np.argsort(-counts, kind="stable")[:COMMON_VALUES]]
                 inputs += [(column, code, 0.0, 1.0) for code in common]
-            elif len(known) and (deviation := _compress(known).std()) > 1e-6:
-                inputs.append((column, np.nan, _compress(known).mean(), deviation))
+            elif len(known) and (deviation := float(_compress(known).std())) > 1e-6:
+                inputs.append((column, np.nan, float(_compress(known).mean()), deviation))
         table = np.array(inputs, dtype=np.float64).reshape(-1, 4).T
         columns = table[0].astype(np.int64)
         codes, centres, scales = table[1:].astype(np.float32)

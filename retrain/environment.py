@@ -38,7 +38,8 @@ class Reward:
 
 PAPER = Reward(request=-0.02, new=0.2, repeated=-0.5, no_context=-5, rise=1)
 """ContextBuddy's reward, which pays analysts to open groups."""
-SERVICE = Reward(request=-0.1, new=0, repeated=-0.5, no_context=0, rise=0)
+SERVICE = Reward(request=-0.12, new=0, repeated=-0.5, no_context=0, rise=0)
+"""A group has to buy about one point of accuracy."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,8 @@ class Cases:
     x: NDArray[np.float32]
     targets: NDArray[np.floating]
     """(n, classes) Each event's share in each class."""
+    weights: NDArray[np.floating]
+    """(n,) How often each comes up."""
 
     def look(
         self, rows: NDArray[np.intp], opened: NDArray[np.int64]
@@ -69,14 +72,10 @@ class Starts:
     opened: NDArray[np.int64]
     weights: NDArray[np.floating]
 
-    @classmethod
-    def blank(cls, rows: int) -> "Starts":
-        return cls(np.arange(rows), np.zeros(rows, dtype=np.int64), np.ones(rows))
-
 
 def draw(cumulative: NDArray[np.floating], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
     """Weighted picks with replacement, from the running sum of the weights."""
-    return np.searchsorted(cumulative, rng.random(count) * cumulative[-1], side="right")
+    return np.asarray(np.searchsorted(cumulative, rng.random(count) * cumulative[-1], side="right"))
 
 
 class Investigations(VecEnv):
@@ -97,7 +96,7 @@ class Investigations(VecEnv):
         horizon: int | None = None,
     ) -> None:
         self._cases, self._reward, self._horizon = cases, reward, horizon
-        self._starts = starts or Starts.blank(len(cases.x))
+        self._starts = starts or Starts(np.arange(len(cases.x)), np.zeros(len(cases.x), np.int64), cases.weights)
         self._cumulative = np.cumsum(self._starts.weights)
         self._first_observations, self._first_shown = cases.look(self._starts.rows, self._starts.opened)
         self._rng = np.random.default_rng(seed)

@@ -19,22 +19,25 @@ STEPS = (30_000, 80_000)
 ROUNDS = 20
 
 
-def make_cases(profile: Profile, classifier: Classifier, x: NDArray[np.float32]) -> Cases:
+def make_cases(
+    profile: Profile, classifier: Classifier, x: NDArray[np.float32], weights: NDArray[np.floating] | None = None
+) -> Cases:
     """Answers are judged by their probability under all context, which is far less noisy than one label a row."""
     groups = len(profile.groups)
-    return Cases(classifier, Observer.fit(profile, x), groups, x, classifier.probabilities(x, all_open(len(x), groups)))
+    full = classifier.probabilities(x, all_open(len(x), groups))
+    return Cases(classifier, Observer.fit(profile, x), groups, x, full, np.ones(len(x)) if weights is None else weights)
 
 
 def simulate_demonstrations(
-    cases: Cases, weights: NDArray[np.floating], *, seed: int = 0, device: str = "cpu", progress: Progress = quietly
+    cases: Cases, *, seed: int = 0, device: str = "cpu", progress: Progress = quietly
 ) -> Demonstrations:
-    """An analyst of each algorithm investigates every case. `weights` (n,) say how much each case counts."""
+    """An analyst of each algorithm investigates every case."""
     steps = int(np.clip(STEPS_PER_ROW * len(cases.x), *STEPS))
     parts = []
     progress("Simulating analysts", 0, len(ALGORITHMS))
     for done, algorithm in enumerate(ALGORITHMS, 1):
         analyst = train_analyst(algorithm, cases, steps, seed=seed + done, device=device)
-        parts.append(Demonstrations.of_plans(make_plans(analyst, cases.classifier, cases.x, None), weights))
+        parts.append(Demonstrations.of_plans(make_plans(analyst, cases.classifier, cases.x, None), cases.weights))
         progress("Simulating analysts", done, len(ALGORITHMS))
     return Demonstrations.concatenate(parts)
 
@@ -51,9 +54,8 @@ def fit_policy(
     progress: Progress = quietly,
 ) -> Network:
     """`x` holds rows that the classifier did not fit, on which it is as unsure as it will be in service."""
-    cases = make_cases(profile, classifier, x)
-    weights = np.ones(len(x)) if weights is None else weights
-    shown = simulate_demonstrations(cases, weights, seed=seed, device=device, progress=progress)
+    cases = make_cases(profile, classifier, x, weights)
+    shown = simulate_demonstrations(cases, seed=seed, device=device, progress=progress)
     stage = f"Imitating them ({method.upper()})"
     progress(stage, 0, ROUNDS)
     policy = imitate(

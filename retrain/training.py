@@ -1,5 +1,6 @@
 """Trains a whole model from labelled rows: the classifier, the context policy, and the report on both."""
 
+from collections import Counter
 from collections.abc import Sequence
 from importlib.util import find_spec
 
@@ -14,7 +15,7 @@ from policies.policy import Policy
 from policies.statistics import FeatureStatistics
 from records.errors import NextlookError
 from records.limits import CLASSES
-from records.profile import Profile
+from records.profile import Profile, fold
 from records.report import Method, Report
 from retrain.classifier import fit_classifier
 from retrain.evaluation import evaluate
@@ -26,14 +27,21 @@ FEWEST_POLICY_ROWS = 500
 
 
 def hard_targets(profile: Profile, labels: Sequence[str]) -> tuple[NDArray[np.float32], tuple[str, ...]]:
-    """Targets (n, classes) for one label a row, and the classes: the profile's, then any others in the labels."""
-    classes = (*profile.label.classes, *sorted(set(labels).difference(profile.label.classes)))
+    """Targets (n, classes) for one label a row, and the classes: the profile's, then any others in the labels.
+
+    Labels that differ only in letter case or spacing are one class, under its commonest spelling.
+    """
+    listed, counts = profile.label.classes, Counter(labels)
+    spellings: dict[str, str] = {}
+    for label in (*listed, *(label for label, _ in counts.most_common())):
+        spellings.setdefault(fold(label), label)
+    classes = (*listed, *sorted(set(spellings.values()).difference(listed)))
     if len(classes) > CLASSES:
         raise NextlookError(
             f"the labels in {profile.label.field[0]!r} have {len(classes):,} classes, "
             f"more than the limit of {CLASSES}: check the profile's label.field, or merge classes with label.aliases"
         )
-    numbers = {name: number for number, name in enumerate(classes)}
+    numbers = {label: classes.index(spellings[fold(label)]) for label in counts}
     return np.eye(len(classes), dtype=np.float32)[[numbers[label] for label in labels]], classes
 
 

@@ -41,7 +41,7 @@ RULES = (
 )
 
 # For each feature, what is typical of the three classes: a few words, or the median of a log-normal count.
-TYPICAL: dict[str, dict[str, tuple[str, str, str] | tuple[float, float, float]]] = {
+TYPICAL: dict[str, dict[str, tuple[str | float, ...]]] = {
     "sign_in": {
         "sign_in_network": ("tor hosting", "hotel mobile", "office company-vpn"),
         "failed_sign_ins": (14, 2, 0.6),

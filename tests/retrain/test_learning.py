@@ -113,7 +113,7 @@ def test_learning_repeats_from_its_seed(cases, monkeypatch):
     assert not set(first) & set(learned(2))
 
 
-@pytest.mark.parametrize(("reward", "requests"), [(PAPER, 0.18 - 0.52), (SERVICE, -0.1 - 0.6)])
+@pytest.mark.parametrize(("reward", "requests"), [(PAPER, 0.18 - 0.52), (SERVICE, -0.12 - 0.62)])
 def test_an_episodes_rewards_add_up_to_the_stated_reward(cases, reward, requests):
     one = make_cases(DEMO, cases.classifier, cases.x[:1])
     environment = Investigations(one, 1, 0, reward=reward)

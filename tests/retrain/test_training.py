@@ -99,7 +99,7 @@ def test_labels_that_cannot_train_are_refused_with_the_cause():
         hard_targets(DEMO, list(map(str, range(100))))
 
 
-def test_classes_found_in_the_labels_follow_the_profiles():
-    targets, classes = hard_targets(DEMO, ["worm", "true_positive"])
+def test_classes_found_in_the_labels_follow_the_profiles_whatever_their_case():
+    targets, classes = hard_targets(DEMO, ["WORM", "worm", "worm", "True Positive"])
     assert classes == (*DEMO.label.classes, "worm")
-    assert targets.argmax(axis=1).tolist() == [3, 0]
+    assert targets.argmax(axis=1).tolist() == [3, 3, 3, 0]

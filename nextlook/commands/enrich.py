@@ -9,6 +9,8 @@ from nextlook.commands import FileArgument, ProfileOption
 
 def enrich(file: FileArgument, profile: ProfileOption) -> None:
     """Print one suggestion for each event, as JSON lines in input order. Stores nothing and reads no labels."""
+    gc.set_threshold(100_000)  # imports and batches make many objects, and few cycles to find
+
     from connectors.files import read_file
     from nextlook.runtime import Runtime
     from nextlook.terminal import progress, report_dead, say
@@ -26,7 +28,6 @@ def enrich(file: FileArgument, profile: ProfileOption) -> None:
             context.restore(snapshot)
         batches = read_file(file, feed.profile, on_bytes=partial(advance, "Enriching"))
         gc.freeze()  # the collector need not visit the model, and forked copies then go on sharing its pages
-        gc.set_threshold(20_000)
         totals = enrich_batches(feed, model, context, batches, sys.stdout.buffer, report_dead)
     if totals.dead and not totals.read:
         raise NextlookError(f"{file}: none of its {totals.dead:,} rows could be read")

@@ -28,7 +28,7 @@ class Shape:
     columns: float
     """The share of the features that each split may choose from, in XGBoost."""
     random_cuts: bool
-    """In LightGBM, which has them, random thresholds vary the trees instead."""
+    """Random thresholds rank far better from a few labels. Only LightGBM has them, so it then serves every profile."""
 
     @classmethod
     def fitting(cls, examples: Examples) -> Self:
@@ -39,9 +39,9 @@ class Shape:
             return float(np.interp(np.log10(rows), (2.5, 4.5), (little, much)))
 
         return cls(
-            rounds=round(between(30, 60)),
+            rounds=60,
             depth=6,
-            rate=between(0.2, 0.4),
+            rate=between(0.1, 0.4),
             least_gain=min(2, rows / 45_000),
             least_weight=between(0.05, 0.3),
             columns=between(0.4, 1),
@@ -53,7 +53,7 @@ def boost(profile: Profile, examples: Examples, seed: int, device: str) -> Fores
     """A forest for examples among which every class from 0 to the highest occurs."""
     categorical = [feature.type == "category" for feature in profile.features.values()]
     shape = Shape.fitting(examples)
-    if profile.library == "lightgbm":
+    if profile.library == "lightgbm" or shape.random_cuts:
         return from_lightgbm(_lightgbm(examples, categorical, shape, seed), profile.feature_groups)
     return from_xgboost(_xgboost(examples, categorical, shape, seed, device), profile.feature_groups)
 

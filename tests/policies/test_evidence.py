@@ -72,7 +72,7 @@ def assert_equals_shap(forest, x, opened):
             )
 
 
-def labelled(classes, count=400):
+def labelled(classes, count=520):
     random = np.random.default_rng(classes)
     x = random_rows(random, count)
     known = np.nan_to_num(x, nan=7)

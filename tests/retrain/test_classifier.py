@@ -34,7 +34,7 @@ def test_one_model_answers_for_each_subset_of_context(profile):
 
 
 def test_a_feature_earns_nothing_on_average_for_being_open(profile):
-    x = noise(450)
+    x = noise(520)
     forest = fit_classifier(profile, x, np.eye(2)[(x[:, 4] > 1).astype(int)])
     evidence = explain(forest, x, np.full(len(x), 7))[1][:, 1, 4]
     assert abs(evidence.mean()) < 0.1 * np.abs(evidence).mean()
@@ -53,11 +53,11 @@ def test_the_temperature_improves_probabilities_on_noisy_labels(profile, monkeyp
     assert calibrated < loss() - 0.005
 
 
-def test_twenty_rows_with_three_positives_rank_new_rows(profile):
+def test_twenty_rows_with_three_positives_rank_new_rows():
     x, labels = noise(1020), np.zeros(1020, int)
     labels[[0, 1, 2, *range(20, 40)]] = 1
     x[labels == 1, 4] += 4
-    forest = fit_classifier(profile, x[:20], np.eye(2)[labels[:20]])
+    forest = fit_classifier(small_profile(), x[:20], np.eye(2)[labels[:20]])
     assert roc_auc_score(labels[20:], with_groups(forest, x[20:])[:, 1]) > 0.85
 
 
@@ -73,26 +73,26 @@ def test_classes_with_one_row_or_none_and_columns_that_are_missing_or_huge(profi
 
 
 def test_nothing_to_split_on_gives_the_classes_shares(profile):
-    x = np.full((40, 6), np.nan, np.float32)
-    forest = fit_classifier(profile, x, np.eye(2)[[0] * 30 + [1] * 10])
+    x = np.full((600, 6), np.nan, np.float32)
+    forest = fit_classifier(profile, x, np.eye(2)[[0] * 450 + [1] * 150])
     assert with_groups(forest, noise(3))[:, 1] == pytest.approx([0.25] * 3, abs=0.01)
 
 
-def test_a_single_class_is_certain(profile):
-    forest = fit_classifier(profile, noise(5), np.eye(3)[[1] * 5])
+def test_a_single_class_is_certain():
+    forest = fit_classifier(small_profile(), noise(5), np.eye(3)[[1] * 5])
     assert with_groups(forest, noise(2))[:, 1] == pytest.approx([1, 1])
 
 
 def test_soft_labels_and_weights_both_count(profile):
-    x = np.zeros((300, 6), np.float32)
-    x[100:, 0] = 1
-    targets = np.repeat([[0.7, 0.3, 0], [1, 0, 0], [0, 0, 1]], 100, axis=0)
-    forest = fit_classifier(profile, x, targets, weights=np.repeat([0.002, 0.001, 0.003], 100))
-    np.testing.assert_allclose(with_groups(forest, x[[0, 100]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.03)
+    x = np.zeros((600, 6), np.float32)
+    x[200:, 0] = 1
+    targets = np.repeat([[0.7, 0.3, 0], [1, 0, 0], [0, 0, 1]], 200, axis=0)
+    forest = fit_classifier(profile, x, targets, weights=np.repeat([0.002, 0.001, 0.003], 200))
+    np.testing.assert_allclose(with_groups(forest, x[[0, 200]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.03)
 
 
 def test_the_seed_fixes_the_model(profile):
-    x = noise(100)
+    x = noise(520)
     first, again, other = (fit_classifier(profile, x, np.eye(2)[(x[:, 4] > 0) * 1], seed=seed) for seed in (1, 1, 2))
     assert first.to_bytes() == again.to_bytes() != other.to_bytes()
 

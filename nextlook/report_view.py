@@ -13,14 +13,16 @@ def print_report(report: Report, console: Console) -> None:
 
     say(f"Trained on {report.rows:,} labelled rows in {len(report.classes)} classes.")
     if report.method != "fixed":
-        say(f"The {report.method.upper()} policy imitates simulated analysts on {report.policy_rows:,} rows.")
+        real = f"{report.traces:,} real traces, and " if report.traces else ""
+        say(f"The {report.method.upper()} policy imitates {real}simulated analysts on {report.policy_rows:,} rows.")
     for note in report.notes:
         say(note)
     if report.evaluation is None:
         say("Too few distinct rows to hold any out, so nothing was measured.")
     else:
         console.print(outcome_table(report.method, report.evaluation))
-        say(f"These figures are from a trial classifier fitted on {report.trial_rows:,} other rows.")
+        if report.trial_rows < report.rows:
+            say(f"These figures are from a trial classifier fitted on {report.trial_rows:,} other rows.")
     if report.fixed_order:
         say(f"Best fixed order: {', '.join(report.fixed_order)}.")
 

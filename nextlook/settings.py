@@ -13,6 +13,7 @@ from records.settings.console import ConsoleSettings, OidcSettings
 from records.settings.elasticsearch import ElasticsearchSettings
 from records.settings.email import EmailSettings
 from records.settings.kafka import KafkaSettings
+from records.settings.retraining import RetentionSettings, RetrainingSettings
 from records.settings.server import ServerSettings
 from records.settings.siem import SiemSettings
 from records.settings.webhook import WebhookSettings
@@ -30,6 +31,8 @@ class Settings(BaseSettings):
     email: EmailSettings = EmailSettings()
     kafka: KafkaSettings = KafkaSettings()
     batches: BatchSettings = BatchSettings()
+    retraining: RetrainingSettings = RetrainingSettings()
+    retention: RetentionSettings = RetentionSettings()
     siem: SiemSettings = SiemSettings()
     webhook: WebhookSettings = WebhookSettings()
 

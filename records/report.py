@@ -60,6 +60,8 @@ class Report(Frozen):
     trial_rows: int
     """Those fitted by the trial classifier, which `evaluation` measures. The model's own classifier fitted all."""
     policy_rows: int
+    traces: int = 0
+    """The real investigations that the policy imitates, beside the simulated ones."""
     method: Method
     """How the policy was made, which is `fixed` if the method asked for could not be used."""
     notes: tuple[str, ...] = ()

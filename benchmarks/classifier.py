@@ -23,17 +23,14 @@ def measure(profile, sizes):
     started = time.process_time()
     forest = fit_classifier(profile, x, np.eye(len(sizes), dtype=np.float32)[labels])
     seconds, peak = time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
-    return f"{profile.library:9} {len(x):7,} rows: {seconds:6.2f} CPU-s, {len(forest.nodes):6,} nodes, {peak:.0f} MB"
+    return f"{len(x):7,} rows: {seconds:6.2f} CPU-s, {len(forest.nodes):6,} nodes, {peak:.0f} MB"
 
 
 def main():
     hikari = load_profile("hikari")
-    for library in ("xgboost", "lightgbm"):
-        profile = hikari.model_copy(update={"library": library})
-        measure(profile, (17, 3))  # imports and compiles
-        for sizes in ((17, 3), (380, 20)):
-            print(measure(profile, sizes), flush=True)
-    print(measure(hikari, HIKARI_SIZES))
+    measure(hikari, (17, 3))  # imports and compiles
+    for sizes in ((17, 3), (380, 20), HIKARI_SIZES):
+        print(measure(hikari, sizes), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 python -m benchmarks.cluster cpu        CPU for each alert, as a ratio to `nextlook enrich` on the same lines
 python -m benchmarks.cluster latency    from produce to searchable, at 1,000 alerts a second
 python -m benchmarks.cluster outage     the worker's memory while the store answers 503
+
+Alerts are UNSW-NB15's. `--profile suricata` takes simulated ones through the stream context's two internal topics.
 """
 
 import argparse
@@ -24,16 +26,18 @@ from urllib.parse import urlsplit
 import numpy as np
 import orjson
 import psutil
+from fastnumbers import try_real
 
 from connectors.elastic import ElasticStore
 from connectors.kafka.publisher import Publisher, publish_once
 from connectors.store import OneOf
 from connectors.tables.events import EVENTS
+from records.base import iso
 from records.settings.kafka import KafkaSettings
 from tests.support.faulty_proxy import FaultyProxy
-from tests.support.flows import write_csv
+from tests.support.sensor import sensor_alerts
 from tests.support.servers import Servers, removing_indices, removing_topics, variables
-from tests.support.service import Home
+from tests.support.service import Home, ndjson
 from tests.support.workers import Worker, workers
 
 UNSW = Path(__file__).parents[2] / "shared" / "data" / "unsw" / "partition-82k.csv.gz"
@@ -43,6 +47,7 @@ TRAINING_ROWS, WARM_UP = 20_000, 4000
 @dataclass
 class Rig:
     home: Home
+    profile: str
     kafka: KafkaSettings
     store: ElasticStore
     worker: Worker
@@ -52,12 +57,17 @@ class Rig:
 
     @property
     def topic(self):
-        return self.kafka.topic("events", "unsw")
+        return self.kafka.topic("events", self.profile)
 
     def lines(self, count):
         """The next alerts. Each has an id of its own, so none is dropped as a repeat."""
         numbers, self.sent = range(self.sent, self.sent + count), self.sent + count
-        return [orjson.dumps(self.rows[number % len(self.rows)] | {"id": number}) for number in numbers]
+        return [orjson.dumps(self.rows[number % len(self.rows)] | self._identity(number)) for number in numbers]
+
+    def _identity(self, number):
+        if self.profile == "unsw":
+            return {"id": number}
+        return {"flow_id": number, "timestamp": iso(1_701_000_000 + number / 1000)}
 
     def drain(self):
         while self.worker.metric("nextlook_events_total", outcome="stored") < self.sent:
@@ -135,7 +145,7 @@ def enrich_seconds(rig, lines):
     file = rig.home.path / "alerts.jsonl"
     file.write_bytes(b"\n".join(lines))
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    assert rig.home.start("enrich", file, "--profile", "unsw", stdout=subprocess.DEVNULL).wait() == 0
+    assert rig.home.start("enrich", file, "--profile", rig.profile, stdout=subprocess.DEVNULL).wait() == 0
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
 
@@ -145,26 +155,37 @@ def listening_on(port):
     )
 
 
+def unsw_rows():
+    with gzip.open(UNSW, "rt", encoding="utf-8-sig") as file:
+        rows = [{key: try_real(value, coerce=False) for key, value in row.items()} for row in csv.DictReader(file)]
+    random.Random(0).shuffle(rows)
+    return rows
+
+
+def suricata_rows():
+    """Labelled by rule, one time in five wrongly, so that the trees have something to grow on."""
+    rng, rows = random.Random(0), [orjson.loads(line) for line in sensor_alerts(2 * TRAINING_ROWS)]
+    real = [(row["alert"]["signature_id"] < 2) != (rng.random() < 0.2) for row in rows]
+    return [row | {"label": "tp" if is_real else "fp"} for row, is_real in zip(rows, real, strict=True)]
+
+
 def main():
     measures = {measure.__name__: measure for measure in (cpu, latency, outage)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=measures)
+    parser.add_argument("--profile", choices=["unsw", "suricata"], default="unsw")
     parser.add_argument("--alerts", type=int, default=100_000)
     parser.add_argument("--seconds", type=int)
     parser.add_argument("--home", type=Path, help="keeps the trained model for the next run")
     options = parser.parse_args()
 
-    with gzip.open(UNSW, "rt", encoding="utf-8-sig") as file:
-        rows = [
-            {key: orjson.loads(v) if v[0].isdigit() and key != "proto" else v for key, v in row.items()}
-            for row in csv.DictReader(file)
-        ]
-    random.Random(0).shuffle(rows)
+    profile, rows = options.profile, unsw_rows() if options.profile == "unsw" else suricata_rows()
     with ExitStack() as stack:
         home = Home(options.home or Path(stack.enter_context(tempfile.TemporaryDirectory())))
-        if not (history := home.path / "history.csv").exists():
+        if not (history := home.path / f"{profile}.jsonl").exists():
             home.path.mkdir(exist_ok=True)
-            home.run("train", write_csv(history, rows[:TRAINING_ROWS]), "--profile", "unsw", "--method", "fixed")
+            history.write_bytes(ndjson(rows[:TRAINING_ROWS]))
+            home.run("train", history, "--profile", profile, "--method", "fixed")
         servers, prefix = Servers(), f"bench{secrets.token_hex(4)}"
         kafka = stack.enter_context(removing_topics(servers.kafka(prefix)))
         search = stack.enter_context(removing_indices(servers.opensearch(prefix)))
@@ -172,10 +193,9 @@ def main():
         proxy = stack.enter_context(FaultyProxy(search.url)) if options.measure == "outage" else None
         home.variables = variables(kafka=kafka, elasticsearch=search.model_copy(update={"url": (proxy or search).url}))
         home.run("migrate")
-        home.run("setup", "--profile", "unsw")
-        rig = Rig(
-            home, kafka, store, stack.enter_context(workers(home))().wait_until_ready(), rows[TRAINING_ROWS:], proxy
-        )
+        home.run("setup", "--profile", profile)
+        worker = stack.enter_context(workers(home))().wait_until_ready()
+        rig = Rig(home, profile, kafka, store, worker, rows[TRAINING_ROWS:], proxy)
         publish_once(kafka, rig.topic, rig.lines(WARM_UP))
         rig.drain()
         assert rig.worker.metric("nextlook_model_info"), f"the model in {home.path} no longer loads"

@@ -77,7 +77,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         while True:
             try:
                 await self._take_part()
-            except (KafkaError, OSError, NextlookError) as error:
+            except Exception as error:
                 self._report("broker", error)
             await asyncio.sleep(_LOOK_SECONDS)
 
@@ -91,7 +91,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             isolation_level="read_committed",
             fetch_max_wait_ms=_FETCH_WAIT_MS,
             fetch_min_bytes=_FETCH_BYTES,
-            metadata_max_age_ms=1000 * _LOOK_SECONDS,
+            metadata_max_age_ms=5000,  # how soon a new topic is noticed
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(1000, session_ms // 3),
             rebalance_timeout_ms=4000 * _GRACE_SECONDS,
@@ -131,8 +131,8 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
         rewind = False
         while partitions := [partition for partition in self._consumer.assignment() if partition.topic == topic]:
             try:
-                if rewind:  # a fetch that fails on one partition may have moved on in another
-                    await self._consumer.seek_to_committed(*partitions)
+                if rewind:
+                    await self._rewind(partitions)
                 batch, rewind = await self._fetch(partitions), False
             except Exception as error:
                 rewind = True
@@ -146,6 +146,12 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
                 await asyncio.wait([task])
             self._troubles.pop(topic, None)
         self._troubles.pop(topic, None)
+
+    async def _rewind(self, partitions: Sequence[TopicPartition]) -> None:
+        """A fetch that fails on one partition may have moved on in another. `seek_to_committed` ignores offset 0."""
+        for partition in partitions:
+            if (offset := await self._consumer.committed(partition)) is not None:
+                self._consumer.seek(partition, offset)
 
     async def _fetch(self, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, list[Fetched]]:
         try:

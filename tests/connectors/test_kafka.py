@@ -5,6 +5,8 @@ import os
 from contextlib import asynccontextmanager
 
 import pytest
+from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import CorruptRecordException
 from kafka import TopicPartition
 from pydantic import ValidationError
 
@@ -90,6 +92,20 @@ def test_a_failing_topic_is_neither_committed_nor_in_the_way_of_another(kafka_se
         assert sorted(member.values) == sorted([*VALUES, b"sound"])
 
     asyncio.run(check())
+
+
+def test_records_that_a_failed_fetch_took_are_fetched_again(kafka_settings, monkeypatch):
+    publish_once(kafka_settings, kafka_settings.topic("events", "a"), VALUES)
+    getmany, failures = AIOKafkaConsumer.getmany, [CorruptRecordException("in the next partition")]
+
+    async def fail_once(consumer, *partitions, **options):
+        if (batch := await getmany(consumer, *partitions, **options)) and failures:
+            raise failures.pop()
+        return batch
+
+    monkeypatch.setattr(AIOKafkaConsumer, "getmany", fail_once)
+    assert sorted(read_all(kafka_settings, len(VALUES)).values) == sorted(VALUES)
+    assert not failures
 
 
 def test_a_member_that_waits_for_the_store_stays_in_its_group(kafka_settings):

@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from connectors.kibana import import_objects, saved_objects
 from connectors.tables import all_tables
 from records.errors import NextlookError
 from records.settings.elasticsearch import ElasticsearchSettings
+from records.settings.server import ServerSettings
 
 FILE = saved_objects("soc", "https://console.example", ["email", "mail-eu"])
 OBJECTS = {(saved["type"], saved["id"]): saved for saved in map(json.loads, FILE.splitlines())}
@@ -77,6 +79,12 @@ def test_the_queue_is_by_risk_and_links_to_the_console():
     assert {"nextlook.plan", "nextlook.top_evidence"} < set(queue["columns"])
     formats = json.loads(OBJECTS["index-pattern", "soc-events"]["attributes"]["fieldFormatMap"])
     assert formats[queue["columns"][0]]["params"]["urlTemplate"] == "https://console.example/#/event/{{value}}"
+
+
+def test_the_shipped_file_is_current():
+    """`nextlook setup --kibana-file kibana/nextlook.ndjson` writes it."""
+    shipped = Path(__file__).parents[2] / "kibana" / "nextlook.ndjson"
+    assert shipped.read_bytes() == saved_objects("nextlook", ServerSettings().console_url, ["email"])
 
 
 def test_an_import_that_answers_200_with_errors_is_a_failure():

@@ -48,7 +48,7 @@ def promote(store: Store, actor: str, version: str) -> str:
 def roll_back(store: Store, actor: str, profile: str) -> str:
     """To the latest earlier live version that loads, which it returns."""
     for version in live_state(store, profile).versions[1:]:
-        if model := _usable(store, version):
+        if model := usable_model(store, version):
             audit(store, actor, "model.rollback", version)
             go_back(store, profile, version)
             _follow_with_profile(store, model.profile)
@@ -61,7 +61,7 @@ def resume(store: Store, actor: str, profile: str) -> None:
     end_pause(store, profile)
 
 
-def _usable(store: Store, version: str) -> Model | None:
+def usable_model(store: Store, version: str) -> Model | None:
     try:
         return load_model(store, version)
     except StoreUnavailableError:

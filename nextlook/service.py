@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from connectors.store import StoreUnavailableError
 from nextlook import jobs
 from nextlook.discovery import modules_of
+from nextlook.room import Room
 from nextlook.runtime import Runtime
 from records.errors import NextlookError
 from records.messages import Message
@@ -46,6 +47,7 @@ class Service:
 async def running(runtime: Runtime, *, worker: bool = False, extra: Sequence[Job] = ()) -> AsyncIterator[Service]:
     chosen = [module.run for module in modules_of(jobs) if not worker or getattr(module, "IN_WORKERS", False)]
     async with Agents(Pipeline(runtime.feed, runtime.store, runtime.models), runtime.home) as agents:
+        agents.pipeline.admit = Room(runtime).need
         service = Service(runtime, agents)
         tasks = [asyncio.create_task(_supervise(job, service)) for job in (_load_models, *chosen, *extra)]
         try:

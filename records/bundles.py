@@ -65,6 +65,17 @@ class Summary(Frozen):
     traces_until: int = 0
     """It has seen no verdict, and no trace, that was recorded after these times."""
 
+    @property
+    def decisions(self) -> dict[str, Decision]:
+        parts = {"classifier": self.classifier, "policy": self.policy}
+        return {part: decision for part, decision in parts.items() if decision}
+
+    @property
+    def findings(self) -> list[str]:
+        """A line on each part, unless the bundle is a first and there was nothing to compare it with."""
+        lines = [f"{part.title()}: {decision.ruling}. {decision.why}" for part, decision in self.decisions.items()]
+        return lines if self.parent else []
+
 
 class Version(Frozen):
     version: str

@@ -8,6 +8,7 @@ import numpy as np
 from policies.forest import Forest
 from records.profile import Profile
 from retrain.conversion import from_lightgbm, from_xgboost
+from retrain.devices import for_trees
 from retrain.examples import MASKED_WEIGHT, Examples
 
 LARGEST_STEP = 3.0
@@ -71,7 +72,7 @@ def _xgboost(examples: Examples, categorical: list[bool], shape: Shape, seed: in
         "colsample_bynode": shape.columns,
         "max_delta_step": LARGEST_STEP,
         "seed": seed,
-        "device": device,
+        "device": for_trees(device, examples.x.size),
     }
     kinds = ["c" if flag else "q" for flag in categorical]
     matrix = xgboost.QuantileDMatrix(

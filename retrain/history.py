@@ -25,14 +25,26 @@ _ANALYST = "history"
 class History:
     table: FeatureTable
     labels: list[str]
-    context: bytes | None = None
+    ids: list[str]
+    entities: list[Sequence[str]]
+    runs: list[str]
+    """Equal for the alerts of one unbroken series of repeats."""
+    ends: float
+    """The time of the last event, for a profile with stream context."""
+    context: bytes | None
     """The stream context after the last event, for a profile that has one."""
 
 
 def read_history(
-    feed: Feed, batches: Iterable[Sequence[Message]], on_dead: Callable[[Sequence[DeadLetter]], None]
+    feed: Feed,
+    batches: Iterable[Sequence[Message]],
+    on_dead: Callable[[Sequence[DeadLetter]], None],
+    earlier: tuple[float, bytes] | None = None,
 ) -> History:
-    """The labelled rows, by time if they have context. An event that is in two of the files counts once."""
+    """The labelled rows, by time if they have context. An event that is in two of the files counts once.
+
+    `earlier` is the end and the context of an earlier history. Events that all come after it carry on from there.
+    """
     events, labels = _read(feed, batches, on_dead)
     if not any(labels):
         raise NextlookError(f"no row has a label: the profile reads it from {' or '.join(feed.profile.label.field)}")
@@ -40,9 +52,11 @@ def read_history(
         order = sorted(range(len(events)), key=lambda row: events.items[row].moment)
         events, labels = events.take(order), [labels[row] for row in order]
     judged = _one_for_each_case(feed.profile.label, events.items, labels)
-    snapshot = None
+    snapshot, ends = None, 0.0
     if feed.new_context:
-        context = feed.new_context()
+        context, ends = feed.new_context(), events.items[-1].moment
+        if earlier and earlier[0] < events.items[0].moment:
+            context.restore(earlier[1])
         if feed.profile.kind == "email":  # no feature of it comes from verdicts
             derived = settled(feed.profile, (context.derive(events.take(r)) for r in pages(range(len(events)), _BATCH)))
         else:
@@ -54,7 +68,10 @@ def read_history(
     rows = [row for row, event in enumerate(events.items) if event.id in judged]
     if not rows:
         raise NextlookError("no labelled email is outbound: check NEXTLOOK_EMAIL__INTERNAL_DOMAINS")
-    return History(events.table.take(rows), [judged[events.items[row].id] for row in rows], snapshot)
+    kept = events.take(rows)
+    ids, runs = [event.id for event in kept.items], [event.stack or event.id for event in kept.items]
+    entities: list[Sequence[str]] = [_entities(event) for event in kept.items]
+    return History(kept.table, [judged[event] for event in ids], ids, entities, runs, ends, snapshot)
 
 
 def relive(context: Context, events: Events, labels: dict[str, str], delay: float) -> Iterator[Events]:
@@ -93,8 +110,12 @@ def _verdict(event: Event, label: str, delay: float) -> Verdict:
         label=label,
         recorded=math.ceil((event.moment + delay) * 1000),
         rule=event.rule,
-        entities=tuple(f"{role}:{value}" for role, value in event.entities.items()),
+        entities=_entities(event),
     )
+
+
+def _entities(event: Event) -> tuple[str, ...]:
+    return tuple(f"{role}:{value}" for role, value in event.entities.items())
 
 
 def _read(

@@ -9,6 +9,7 @@ from policies.policy import Network
 from records.profile import Profile
 from retrain.analysts import ALGORITHMS, train_analyst
 from retrain.demonstrations import Demonstrations
+from retrain.devices import for_networks
 from retrain.environment import Cases
 from retrain.imitating import Imitation, imitate
 from retrain.progress import Progress, quietly
@@ -54,7 +55,7 @@ def fit_policy(
     progress: Progress = quietly,
 ) -> Network:
     """`x` holds rows that the classifier did not fit, on which it is as unsure as it will be in service."""
-    cases = make_cases(profile, classifier, x, weights)
+    cases, device = make_cases(profile, classifier, x, weights), for_networks(device)
     shown = simulate_demonstrations(cases, seed=seed, device=device, progress=progress)
     stage = f"Imitating them ({method.upper()})"
     progress(stage, 0, ROUNDS)

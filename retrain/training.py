@@ -79,7 +79,7 @@ def train_model(
         return forest
 
     practice, counts = split.distinct(split.policy, weights)
-    obstacle = None if method == "fixed" else _obstacle(profile, len(practice))
+    obstacle = None if method == "fixed" else policy_obstacle(profile, len(practice))
     method = "fixed" if obstacle else method
     fitted, ranked = split.classifier, split.policy
     if method == "fixed":  # ranking groups is too coarse a task to need rows of its own
@@ -109,7 +109,7 @@ def train_model(
     return Model(UNSAVED, profile, encoder, forest, policy, FeatureStatistics.fit(table, labels, classes), report)
 
 
-def _obstacle(profile: Profile, rows: int) -> str | None:
+def policy_obstacle(profile: Profile, rows: int) -> str | None:
     """Why no policy can be learned, if so."""
     if not profile.groups:
         return "the profile has no context groups"

@@ -40,6 +40,12 @@ class _Ledger(msgspec.Struct):
     """By step, results that may not be safe yet. Only the checkpoint of an erasure has any."""
 
 
+def saved_context(store: Store, profile: str) -> bytes | None:
+    """The context's snapshot in the profile's latest checkpoint."""
+    checkpoint = Journal(store, profile).read_checkpoint()
+    return msgspec.msgpack.decode(checkpoint[1], type=tuple[msgspec.Raw, bytes])[1] if checkpoint else None
+
+
 class ContextStage:
     """Call `advance`, make its results safe, then call `confirm`. One caller at a time."""
 

@@ -26,6 +26,8 @@ _KEPT_BY_REVISIONS = {*ANALYST_COLUMNS, "received"}
 class Pipeline:
     def __init__(self, feeds: Callable[[str], Feed], store: Store, models: LiveModels) -> None:
         self.patience = Patience()
+        self.admit: Callable[[], None] = lambda: None
+        """Raises while no more events may come in."""
         self._feeds = feeds
         self._store = store
         self._models = models
@@ -36,6 +38,7 @@ class Pipeline:
         return self.patience.insist(partial(self._feeds, profile))
 
     def parse(self, feed: Feed, messages: Sequence[Message]) -> Parsed:
+        self.admit()
         parsed = self.patience.insist(partial(feed.parser.parse, messages, now_ms()))
         self.bury(parsed.dead)
         metrics.EVENTS.labels(feed.profile.name, "skipped").inc(parsed.skipped)

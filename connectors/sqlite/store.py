@@ -118,6 +118,12 @@ class SqliteStore:
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise StoreUnavailableError("another process keeps SQLite's log in use: try again")
 
+    def reusable_bytes(self) -> int:
+        """The room that deleted rows have left inside the file."""
+        with self._connection() as connection:
+            query = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+            return int(connection.execute(query).fetchone()[0])
+
     def close(self) -> None:
         with suppress(queue.Empty):
             while True:

@@ -2,6 +2,7 @@
 
 from pydantic import BaseModel, Field
 
+from connectors.polling import poll_states
 from connectors.store import StoreUnavailableError
 from connectors.tables.events import DEAD_LETTERS
 from connectors.tables.gaps import GAPS
@@ -18,6 +19,14 @@ class Gap(BaseModel):
     found: int
 
 
+class Poller(BaseModel):
+    id: str
+    profile: str
+    cursor: int | None
+    polled: int | None
+    error: str | None
+
+
 class Letter(BaseModel):
     id: str
     profile: str
@@ -32,6 +41,7 @@ class Health(BaseModel):
     troubles: list[str] = Field(
         description="What this process reports: stalled agents, failing jobs, an absent broker."
     )
+    pollers: list[Poller]
     lag: dict[str, int] | None = Field(description="Unfinished messages by topic. Null without Kafka.")
     gaps: list[Gap] = Field(description="Messages that Kafka deleted before they were read.")
     dead_letters: dict[str, int] = Field(description="By profile.")
@@ -53,6 +63,7 @@ def health(service: Service) -> Health:
     return Health(
         store="Elasticsearch" if settings.elasticsearch.url else "SQLite",
         troubles=troubles,
+        pollers=[Poller(**row) for row in poll_states(store) if row["id"] in settings.siem.poll],
         lag=lag,
         gaps=[Gap(**row) for row in store.find(GAPS, {}, ["-found"], _LISTED)],
         dead_letters=store.tally(DEAD_LETTERS, {}, "profile", _PROFILES),

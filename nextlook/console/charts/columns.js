@@ -1,7 +1,7 @@
 // Counts over time, as stacked columns.
 
 import { el, svg } from "../lib/dom.js";
-import { instant, number, short } from "../lib/format.js";
+import { instant, number, short, sum } from "../lib/format.js";
 import { chart, line, span, text, ticks } from "./scale.js";
 
 const [HEIGHT, TOP] = [130, 8];
@@ -9,7 +9,7 @@ const DAY_MS = 86_400_000;
 
 /** `series` is a list of `{ name, tint, counts }`, with one count for each `step` from `start`. */
 export function columns(label, series, start, step) {
-  const totals = series[0].counts.map((_, index) => series.reduce((sum, { counts }) => sum + counts[index], 0));
+  const totals = series[0].counts.map((_, index) => sum(series.map(({ counts }) => counts[index])));
   const levels = ticks(Math.max(4, ...totals));
   const y = (value) => TOP + HEIGHT * (1 - value / levels.at(-1));
   const x = (index) => index / totals.length;

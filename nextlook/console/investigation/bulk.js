@@ -2,7 +2,7 @@
 
 import { get, route, send, session } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { count, words } from "../lib/format.js";
+import { count, sum, words } from "../lib/format.js";
 import { ask, field } from "../lib/forms.js";
 import { attempt } from "../lib/toast.js";
 import { confidenceScale, labelChoices } from "./choices.js";
@@ -16,7 +16,7 @@ export const askBulkVerdict = attempt("The verdict cannot be given.", async (eve
   const classes = lists.reduce((shared, list) => shared.filter((name) => list.includes(name)));
   if (!classes.length) throw new Error("These feeds have no class in common: select rows of one feed.");
 
-  const covered = events.reduce((sum, event) => sum + event.repeats, 0);
+  const covered = sum(events.map((event) => event.repeats));
   const fields = [
     el("p.muted", `This covers ${count(covered, "event")}.`),
     labelChoices(classes, { required: true }),

@@ -4,7 +4,7 @@
 import { evidenceBar, signed } from "../charts/evidence.js";
 import { historyPlot, MARKS } from "../charts/history.js";
 import { el } from "../lib/dom.js";
-import { number, short, words } from "../lib/format.js";
+import { number, short, sum, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { hint } from "../lib/keys.js";
 import { badge, className, colour } from "../lib/parts.js";
@@ -61,8 +61,8 @@ export function matrix(found, { groups, open, shown, next, numbers, toggle, fixe
   }
 
   function totals() {
-    const sum = (name, sign) => shown.evidence[name].reduce((total, value) => total + (value * sign > 0 ? value : 0), 0);
-    const cell = (name) => el("td.by-class", el("span", signed(sum(name, -1))), " ", el("span", signed(sum(name, 1))));
+    const total = (name, sign) => signed(sum(shown.evidence[name].filter((value) => value * sign > 0)));
+    const cell = (name) => el("td.by-class", el("span", total(name, -1)), " ", el("span", total(name, 1)));
     return el("tfoot", el("tr", el("th", { colspan: 3, scope: "row" }, "All evidence against, and for"), classes.map(cell)));
   }
 

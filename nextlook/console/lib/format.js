@@ -16,6 +16,7 @@ export function number(value) {
 
 export const short = (value) => (Math.abs(value) >= 1e4 && Math.abs(value) < 1e15 ? compact.format(value) : number(value));
 export const percent = (share) => (share === null || share === undefined ? NONE : `${Math.round(share * 100)}%`);
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
 export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
 
 export function duration(seconds) {

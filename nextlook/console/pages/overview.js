@@ -5,15 +5,13 @@ import { interval, meter } from "../charts/marks.js";
 import { get, queryString } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { searchFor } from "../lib/events.js";
-import { count, duration, NONE, number, percent } from "../lib/format.js";
+import { count, duration, NONE, number, percent, sum } from "../lib/format.js";
 import { segments, select } from "../lib/forms.js";
 import { card, colour, empty, loaded, notice, pageHead, seriesKey, stat, table } from "../lib/parts.js";
 
 const PERIODS = [[1, "24 hours"], [7, "7 days"], [30, "30 days"], [90, "90 days"]];
 const STEPS = { 1: "hour", 6: "six hours", 24: "day" };
 const MODES = { unassisted: "Unassisted", one_time: "One-time", iterative: "Iterative" };
-
-const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 export function overviewPage({ query }) {
   const filters = { profile: query.profile, days: Number(query.days ?? 7) };

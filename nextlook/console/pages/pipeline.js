@@ -2,14 +2,12 @@
 
 import { get, queryString, send } from "../lib/api.js";
 import { el } from "../lib/dom.js";
-import { count, duration, NONE, number, words } from "../lib/format.js";
+import { count, duration, NONE, number, sum, words } from "../lib/format.js";
 import { dialog } from "../lib/forms.js";
 import { badge, card, empty, loaded, notice, pageHead, stat, table, when } from "../lib/parts.js";
 import { attempt, toast, toastFailure } from "../lib/toast.js";
 
 const STATES = { flowing: "good", lagging: "warn", silent: "bad" };
-
-const sum = (counts) => Object.values(counts).reduce((total, value) => total + value, 0);
 
 export function pipelinePage() {
   const content = loaded(
@@ -19,6 +17,7 @@ export function pipelinePage() {
       health.gaps.map(({ topic, lost, found }) => notice("warn", "warning", `Kafka deleted ${count(lost, "message")} of ${topic} before they were read, `, when(found), ".")),
       headlines(health, feeds),
       card("Feeds", feeds.length ? feedTable(feeds) : empty("No events yet", "A feed appears here with its first event."), { flush: true }),
+      health.pollers.length > 0 && card("Pollers", pollerTable(health.pollers), { flush: true }),
       health.lag && card("Kafka", table("Kafka lag", [["Topic", ([topic]) => topic], ["Unfinished messages", ([, lag]) => number(lag), "figure"]], Object.entries(health.lag)), { flush: true }),
       deadLetters(health, content.reload),
     ],
@@ -32,8 +31,8 @@ function headlines({ troubles, store, lag, dead_letters }, feeds) {
     "div.stats",
     stat("Service", troubles.length ? count(troubles.length, "trouble") : "Healthy", `on ${store}${lag ? " and Kafka" : ""}`),
     stat("Feeds flowing", `${flowing} of ${feeds.length}`, "neither silent nor lagging"),
-    lag && stat("Kafka lag", number(sum(lag)), "messages not yet stored"),
-    stat("Dead letters", number(sum(dead_letters)), "events that could not be read"),
+    lag && stat("Kafka lag", number(sum(Object.values(lag))), "messages not yet stored"),
+    stat("Dead letters", number(sum(Object.values(dead_letters))), "events that could not be read"),
   );
 }
 
@@ -45,6 +44,16 @@ function feedTable(feeds) {
     ["Age on arrival", ({ delay_seconds }) => duration(delay_seconds), "figure"],
     ["Live model", ({ profile, model }) => (model ? el("a.mono", { href: `#/models/${profile}` }, model) : NONE), "figure"],
   ], feeds);
+}
+
+function pollerTable(pollers) {
+  return table("Pollers", [
+    ["Poller", ({ id }) => el("b", id)],
+    ["Feed", ({ profile }) => profile],
+    ["State", ({ error }) => (error ? [badge("Failing", "bad"), " ", error] : badge("Polling", "good"))],
+    ["Last poll", ({ polled }) => (polled ? when(polled) : NONE), "figure"],
+    ["Read up to", ({ cursor }) => (cursor ? when(cursor) : NONE), "figure"],
+  ], pollers);
 }
 
 function deadLetters({ dead_letters, latest_dead_letters: letters }, reload) {

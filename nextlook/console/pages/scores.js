@@ -5,7 +5,7 @@ import { interval } from "../charts/marks.js";
 import { get, hasRole, route } from "../lib/api.js";
 import { el } from "../lib/dom.js";
 import { feedPage } from "../lib/feeds.js";
-import { count, NONE, number, percent, words } from "../lib/format.js";
+import { count, NONE, number, percent, sum, words } from "../lib/format.js";
 import { badge, card, empty, loaded, notice, stat, table } from "../lib/parts.js";
 
 const SCREENING = { passed: "good", failed: "bad" };
@@ -19,7 +19,7 @@ function render({ analysts, agreement }) {
   if (!analysts.length) {
     return el("div.card", empty("No scores yet", "Scores come from verdicts on this feed.", el("a.button", { href: "#/batch" }, "Review a batch")));
   }
-  const total = (read) => analysts.reduce((sum, score) => sum + read(score), 0);
+  const total = (read) => sum(analysts.map(read));
   return [
     analysts.filter(({ advice }) => advice).map(({ analyst, advice }) => notice("warn", "warning", el("b", `${analyst}: `), advice)),
     el(

@@ -1,0 +1,165 @@
+"""How fast the console answers with a million events stored, at rest and while events stream in.
+
+python -m benchmarks.console [sqlite] [elasticsearch] [--events 1000000] [--rate 1000] [--folder DIR]
+
+Times are taken in Chromium, from the key or link to the finished page, and over HTTP beside `/healthz`, which does no
+work. The stores are filled on the first run and kept. Elasticsearch needs `scripts/servers start`.
+"""
+
+import argparse
+import itertools
+import random
+import shutil
+import tempfile
+import threading
+import time
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+import psutil
+from playwright.sync_api import sync_playwright
+
+from benchmarks.million import fill, flows
+from connectors.accounts import ensure_user
+from connectors.sessions import sign_in_link
+from connectors.store import Between
+from connectors.tables.events import EVENTS
+from records.access import Role
+from records.base import HOUR_MS, now_ms
+from tests.support.servers import Servers, variables
+from tests.support.service import Home, ndjson
+
+# Runs `act`, and resolves with the milliseconds until `ready` is on the page and laid out.
+TIMED = """([hash, key, ready]) => new Promise((resolve) => {
+    const start = performance.now();
+    const observer = new MutationObserver(() => {
+        if (!document.querySelector(ready)?.getBoundingClientRect()) return;
+        observer.disconnect();
+        resolve(performance.now() - start);
+    });
+    observer.observe(document.body, { childList: true, subtree: true, attributes: true });
+    if (hash) location.hash = hash;
+    else document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+})"""
+
+
+def requests(events, hours):
+    """By name, what makes the path of each request."""
+    draw = random.Random(0)
+
+    def of_event(ending=""):
+        return lambda: f"investigations/{draw.choice(events)}{ending}"
+
+    def queue(query):
+        return lambda: f"queue?hours={hours}&{query}"
+
+    return {
+        "queue": queue(""),
+        "queue, any age": lambda: "queue?hours=0",
+        "queue, one feed": queue("profile=wazuh"),
+        "queue, judged": queue("status=judged"),
+        "search, words that match nothing": queue("search=zzz"),
+        "search, the busiest address": queue("search=175.45.176.1"),
+        "queue's counts": lambda: f"queue/counts?hours={hours}",
+        "alert": of_event(),
+        "evidence for two groups": of_event("/evidence?open=timing&open=packets"),
+        "similar cases": of_event("/similar"),
+        "timeline": of_event("/timeline"),
+    }
+
+
+def over_http(service, events, hours, repeats):
+    process = psutil.Process(service.process.pid)
+    with service.client("analyst", "benchmark") as client:
+        for name, path in {"/healthz": lambda: "../../healthz", **requests(events, hours)}.items():
+            client.get(f"/api/v1/{path()}").raise_for_status()
+            times, before = [], sum(process.cpu_times()[:2])
+            for _ in range(repeats):
+                start = time.perf_counter()
+                client.get(f"/api/v1/{path()}").raise_for_status()
+                times.append(1000 * (time.perf_counter() - start))
+            report(name, times, f"{1000 * (sum(process.cpu_times()[:2]) - before) / repeats:8.1f}")
+
+
+def in_browser(page, events, hours, repeats):
+    times = {
+        "page: queue": [],
+        "page: alert": [],
+        "page: open a group, one-time": [],
+        "page: open a group, iterative": [],
+    }
+    queue, alert, one_time, iterative = times.values()
+    for event in random.Random(1).sample(events, repeats):
+        queue.append(page.evaluate(TIMED, [f"#/queue?hours={hours}", None, ".queue"]))
+        page.get_by_text("riskiest first").wait_for()
+        alert.append(page.evaluate(TIMED, [f"#/event/{event}", None, ".matrix"]))
+        page.locator(".skeleton").first.wait_for(state="detached")
+        for measured in (one_time, iterative):
+            key = page.locator(".group[aria-expanded=false] kbd").first.text_content().lower()
+            measured.append(page.evaluate(TIMED, [None, key, "[aria-busy=false] .matrix"]))
+            page.keyboard.press("m")
+            page.locator("[aria-busy=false] .matrix").wait_for()
+    for name, measured in times.items():
+        report(name, measured)
+
+
+def report(name, times, cpu=""):
+    print(f"  {name:36}{np.median(times):8.1f}{np.percentile(times, 95):8.1f}{cpu}", flush=True)
+
+
+@contextmanager
+def streaming(service, rate):
+    """Ten requests a second, as a shipper sends them."""
+    rows, stop, sent = itertools.cycle(flows()), threading.Event(), []
+    bodies = [ndjson(itertools.islice(rows, rate // 10)) for _ in range(100)]
+
+    def send():
+        with service.client("ingest") as client:
+            for tick, body in enumerate(itertools.cycle(bodies)):
+                if stop.wait(start + tick / 10 - time.monotonic()):
+                    return
+                headers = {"Idempotency-Key": f"{time.time()}"}
+                sent.append(client.post("/api/v1/events/unsw", content=body, headers=headers).json()["accepted"])
+
+    start, sender = time.monotonic(), threading.Thread(target=send)
+    sender.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        sender.join()
+    print(f"  {sum(sent) / (time.monotonic() - start):,.0f} events a second were stored meanwhile")
+
+
+def run(kind, options):
+    settings = {} if kind == "sqlite" else variables(elasticsearch=Servers().elasticsearch("benchmark-console"))
+    home = Home(options.folder / kind, settings | {"NEXTLOOK_CONSOLE__UNASSISTED_SHARE": "0"})
+    hours = 72 + (now_ms() - fill(home, options.events)) // HOUR_MS  # as on the day of filling
+    with home.runtime() as runtime, home.serve() as service, sync_playwright() as playwright:
+        store = runtime.store
+        where = {"profile": "unsw", "status": "open", "head": True, "draw": Between(random.random() / 2)}
+        events = [row["id"] for row in store.find(EVENTS, where, ["draw"], 1000, [])]
+        ensure_user(store, "benchmark", Role.ANALYST)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(sign_in_link(store, service.url, "benchmark", sets_password=False))
+        page.locator(".queue").wait_for()
+        page.evaluate(TIMED, [f"#/event/{events[0]}", None, ".matrix"])
+        for load, context in (("at rest", nullcontext()), ("streaming", streaming(service, options.rate))):
+            title = f"{kind}, {store.count(EVENTS, {}):,} events, {load}"
+            print(f"{title:46}median, p95 and the service's CPU, in ms")
+            with context:
+                in_browser(page, events, hours, options.repeats)
+                over_http(service, events, hours, options.repeats)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("stores", nargs="*", default=["sqlite", "elasticsearch"])
+    parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--rate", type=int, default=1000, help="events a second while streaming")
+    parser.add_argument("--repeats", type=int, default=60)
+    parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "nextlook-benchmark-console")
+    options = parser.parse_args()
+    for kind in options.stores:
+        run(kind, options)

@@ -12,18 +12,18 @@ from records.messages import ENVELOPE, Message, Record
 
 
 def decode(
-    messages: Sequence[Message], *, repair: bool = False
+    messages: Sequence[Message], *, repair: bool = False, most_keys: int = limits.EVENT_KEYS
 ) -> tuple[list[Message], list[Record], list[tuple[Message, str]]]:
     """The messages that hold a record, those records, and the other messages, each with its cause."""
 
     def read(message: Message, envelope: bool) -> tuple[Message, Record]:
         try:
-            return message, _record(message, envelope=envelope)
+            return message, _record(message, most_keys, envelope=envelope)
         except ValueError:
             if not repair or not isinstance(message.body, bytes) or len(message.body) > limits.EVENT_BYTES:
                 raise
             message = replace(message, body=repaired(message.body))
-            return message, _record(message, envelope=envelope)
+            return message, _record(message, most_keys, envelope=envelope)
 
     sound, records, faulty = [], [], []
     for message in messages:
@@ -44,7 +44,7 @@ _ENVELOPE_START = b'{"%s":' % ENVELOPE.encode()
 _ENVELOPE_GROWTH = 7  # JSON spends up to six bytes on one, and the stamp needs room too
 
 
-def _record(message: Message, *, envelope: bool) -> Record:
+def _record(message: Message, most_keys: int, *, envelope: bool) -> Record:
     if message.fault:
         raise ValueError(message.fault)
     body = message.body
@@ -60,18 +60,18 @@ def _record(message: Message, *, envelope: bool) -> Record:
         raise ValueError(cause) from None
     if not isinstance(record, dict):
         raise ValueError("an event must be a JSON object")
-    if len(body) > limits.EVENT_KEYS or body.count(b"{") + body.count(b"[") > limits.EVENT_DEPTH:
-        _check_shape(record)
+    if len(body) > most_keys or body.count(b"{") + body.count(b"[") > limits.EVENT_DEPTH:
+        _check_shape(record, most_keys)
     return record
 
 
-def _check_shape(record: Record) -> None:
+def _check_shape(record: Record, most_keys: int) -> None:
     level: list[Any] = [record]
     keys = 0
     for _ in range(limits.EVENT_DEPTH):
         keys += sum(len(value) for value in level if isinstance(value, dict))
-        if keys > limits.EVENT_KEYS:
-            raise ValueError(f"the event has more than the limit of {limits.EVENT_KEYS:,} keys")
+        if keys > most_keys:
+            raise ValueError(f"the event has more than the limit of {most_keys:,} keys")
         members = (member for value in level for member in (value.values() if isinstance(value, dict) else value))
         if not (level := [member for member in members if isinstance(member, dict | list)]):
             return

@@ -18,21 +18,21 @@ FREE_MAIL = frozenset(
 )
 _FREE_IN_EVERY_COUNTRY = re.compile(r"(gmx|hotmail|live|outlook|yahoo|yandex)(\.com?)?\.([a-z]{2}|com|net)")
 
-ADDRESS = re.compile(r"(?<![\w.%+=&~$-])[\w.%+=&~$-][\w.%+=&~$'#/!*-]{0,127}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}")
-"""Looser than the standard, as logs are. Every repeat is bounded, so that no text makes a search slow."""
-_DISPLAY_NAME = re.compile(r'(?:"((?:[^"\\]|\\.){0,256})"|(?<![^,;])([^"<>,;]{0,256}))\s*<(?=[^<>]*@)')
-_QUOTED_LOCAL_PART = re.compile(r'"([^"@]{1,64})"(?=@)')
+ADDRESS = re.compile(
+    r"(?:(?<![\w.%+=&~$-])[\w.%+=&~$-][\w.%+=&~$'#/!*?^`{|}-]{0,127}|[^\s@<,;])"
+    r"@(?:[\w-]{1,63}(?:\.[\w-]{1,63}){0,126}|\[[\w:.]{1,60}\])"
+)
+"""Looser than the standard, so that no odd recipient goes unseen. Every repeat is bounded, so no text makes it slow."""
+_DISPLAY_NAME = re.compile(r'"(?:[^"\\]|\\.){0,256}"\s{0,8}<')
+_QUOTED_LOCAL_PART = re.compile(r'"((?:[^"\\]|\\.){1,64})"(?=@)')
 _LONGEST_NAME = 256
-_STATUS = re.compile(r"##[^;]*")  # the summary report's address##Receive, Send
 
 
 def addresses(text: str) -> list[str]:
     """The addresses of a list in lower case, whether it is folded, quoted, or split by commas or semicolons."""
-    if "##" in text:
-        text = _STATUS.sub("", text)
     if '"@' in text:
         text = _QUOTED_LOCAL_PART.sub(lambda match: re.sub(r"[^\w.+-]", "_", match[1]), text)
-    if "<" in text:
+    if '"' in text:
         text = _DISPLAY_NAME.sub(" <", text)  # a name may itself look like an address
     return ADDRESS.findall(text.lower())
 

@@ -47,7 +47,7 @@ class _Fields(NamedTuple):
 
 _PAGE_KEYS = ("value", "records", "items", "results", "Results", "d")
 _DEFENDER_TABLES = ("EmailEvents", "EmailAttachmentInfo")
-_GMAIL_DELIVERIES = {"0", "1", "2", "5", "6", "11", "30"}  # the rest tell what a reader did with a message
+_GMAIL_DELIVERIES = {"0", "1", "2", "5", "6", "11"}  # the rest tell what a reader did with a message
 _NULL_SENDERS = ("<>", "mailer-daemon")
 _BETWEEN_NAMES = re.compile(r"\s*[;|\n]\s*|(?<=\.\w\w),\s*|(?<=\.\w{3}),\s*|(?<=\.\w{4}),\s*")
 _LARGEST_COUNT = 1e15
@@ -56,6 +56,8 @@ _NOT_A_MAIL = "it has no sender and no time, so it is in none of the email forma
 
 def unfold(record: Record) -> list[Any] | None:
     """The records in a page of an API or a batch of an event hub, or None if this is not one."""
+    if "sender" in record:
+        return None
     for key in _PAGE_KEYS:
         if (inner := record.get(key)) is not None:
             if isinstance(inner, list):
@@ -144,7 +146,7 @@ class MailReader:
 
     def _sender(self, written: str, envelope: Any) -> str | None:
         """A mailbox that forwards keeps the author in the header, and shows only in the envelope."""
-        found = addresses(written)[:1]
+        found = addresses(written[written.rfind("<") + 1 :])[:1]
         if isinstance(envelope, str):
             found += addresses(envelope)[:1]
         for address in found:

@@ -15,6 +15,7 @@ from features.email.mail import Employee, Mail
 from features.email.vault import Vault
 from features.events import Event, Events, Parsed
 from features.table import FeatureTable
+from records import limits
 from records.base import digest
 from records.messages import DeadLetter, Message, Record
 from records.profile import Profile
@@ -91,7 +92,7 @@ class EmailParser:
         return Event(record_id, b"", received, time=mail.time, queued=queued, whole=whole.hex(), state=state)
 
     def _read(self, messages: Sequence[Message]) -> Iterator[_Reading]:
-        sound, records, unreadable = decode(messages)
+        sound, records, unreadable = decode(messages, most_keys=limits.EVENT_BYTES)  # one page holds many records
         for message, cause in unreadable:
             yield _Reading(message, ValueError(_QUOTED.sub("…", cause)))
         parts = [part for pair in zip(sound, records, strict=True) for part in _parts(*pair)]

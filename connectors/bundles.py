@@ -91,6 +91,11 @@ def live_state(store: Store, profile: str) -> Live:
     return Live.of(store.get(LIVE, [profile]).get(profile))
 
 
+def live_since(store: Store) -> dict[str, int]:
+    """The profiles that have a live bundle, each with the time at which it went live."""
+    return {row["id"]: row["changed"] for row in store.scan(LIVE, {}, columns=["changed"])}
+
+
 def live_versions(store: Store, profile: str) -> list[str]:
     return list(live_state(store, profile).versions)
 

@@ -120,6 +120,14 @@ class Store(Protocol):
         It may be called more than once, and must not use the store.
         """
 
+    def amend(
+        self, table: Table, ids: Sequence[str], columns: Sequence[str], change: Callable[[Row], Row | None]
+    ) -> int:
+        """`modify` for many rows that exist, in one write. Returns how many were changed.
+
+        `change` gets each row's `columns`. A row that someone else writes meanwhile may be left as they wrote it.
+        """
+
     def get(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None = None) -> dict[str, Row]:
         """Those of the rows that exist, by id."""
 

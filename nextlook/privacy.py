@@ -53,8 +53,8 @@ class Privacy:
             self._checked = now
         return self._erasures
 
-    def record(self, names: Names) -> Erasure:
-        until, sealed = now_ms(), self.vault.seal(orjson.dumps(names))
+    def record(self, names: Names, until: int | None = None) -> Erasure:
+        until, sealed = until or now_ms(), self.vault.seal(orjson.dumps(names))
         self._store.add(ERASURES, [{"id": fresh_id(), "until": until, "names": sealed}])
         self._checked = -math.inf
         return Erasure(names, until)

@@ -129,7 +129,7 @@ class _Training:
             return replace(self._end("nothing", "No candidate was made.", summary), summary=summary)
         frozen, context = self._frozen, self.context or saved_context(self._store, self._name)
         if result.new_classifier:
-            learned = {"verdicts": material.verdicts, "verdicts_until": feedback.until}
+            learned = {"rows": len(material.training), "verdicts": material.verdicts, "verdicts_until": feedback.until}
             summary = summary.model_copy(update=learned | {"reference": len(material.next_reference)})
             frozen = material.frozen
             if history:
@@ -155,9 +155,8 @@ class _Training:
 
     def _release(self, version: str, summary: Summary, accepted: bool) -> Trained:
         if not accepted:
-            return self._end(
-                "kept", f"{summary.parent} stays live. The candidate is kept as {version}.", summary, version
-            )
+            ending = f"{summary.parent} stays live. The candidate is kept as {version}."
+            return self._end("kept", ending, summary, version)
         if self._state.paused and not summary.forced:
             advice = f"`nextlook models promote {version}` makes it live"
             return self._end("kept", f"Promotion is paused since a rollback: {advice}.", summary, version)

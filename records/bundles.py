@@ -57,8 +57,9 @@ class Summary(Frozen):
     """The bundle that was live when this one was made."""
     history: str | None = None
     """The stored history that it was trained on. Bundles share one until `train` adds to it."""
+    rows: int = 0
     verdicts: int = 0
-    """The judged events that the classifier was fitted on."""
+    """What the classifier was fitted on, and how many judged events were among that."""
     reference: int = 0
     """The rows that are held back to judge its successors."""
     verdicts_until: int = 0

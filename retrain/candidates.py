@@ -67,7 +67,7 @@ def with_policy_of(model: Model, other: Model) -> Model | None:
 
 
 def measured(model: Model, training: Rows, reference: Rows) -> Model:
-    """With a report from the reference set. Without one, a trial classifier stands in, on rows that it was not given."""
+    """With a report from the reference set. Without one, a trial classifier stands in, on rows kept from it."""
     judged, test = model, reference
     if not can_judge(reference, model.profile.label):
         held = np.isin(np.arange(len(training)), split_for_training(training.table, training.targets).test)

@@ -11,6 +11,8 @@ RETRIES = Counter("nextlook_store_retries", "Calls to the store that had to be m
 NEWEST_EVENT = Gauge("nextlook_newest_event_timestamp_seconds", "The time of the newest event stored.", ["profile"])
 DELIVERY = Histogram("nextlook_delivery_seconds", "From a batch's arrival to the store's confirmation.", ["profile"])
 MODEL = Gauge("nextlook_model_info", "1 for the bundle that is serving.", ["profile", "version"])
+DRIFT = Gauge("nextlook_drift", "1 if drift has been noticed since the live bundle was made.", ["profile"])
+RETRAININGS = Counter("nextlook_retrainings", "Those that the schedule started, by outcome.", ["profile", "outcome"])
 DISK_LOW = Gauge("nextlook_disk_low", "1 while intake is paused for want of disk space.")
 LAG = Gauge(
     "nextlook_kafka_lag", "Messages that are not yet safe, in the partitions that this worker holds.", ["topic"]

@@ -13,7 +13,6 @@ from records.profile import Profile
 
 _NO_MODEL = b'"plan":null,"opened_by":null,"risk":null,"probabilities":null,"shown":null'
 
-SCORED_COLUMNS = ("model", "risk", "uncertainty", "priority", "plan", "top_evidence", "suggestion")
 ANALYST_COLUMNS = ("status", "verdict", "claimed_by", "claim_expires")
 
 
@@ -57,14 +56,25 @@ class Suggestions:
             for event, features, document in zip(self.events.items, derived, self.documents, strict=True)
         ]
         if scores := self.scores:
-            parts = zip(
-                scores.risk.tolist(), scores.uncertainty.tolist(), scores.plans, scores.top_evidence, strict=True
-            )
-            for row, (risk, uncertainty, plan, top) in zip(rows, parts, strict=True):
-                row.update(model=self.version, risk=risk, uncertainty=uncertainty, plan=list(plan), top_evidence=top)
+            for row, columns in zip(rows, scored_columns(self.version, scores), strict=True):
+                row.update(columns)
         for row, event in zip(rows, self.events.items, strict=True):
             row["priority"] = priority(event, row.get("risk"))
         return rows
+
+
+def scored_columns(version: str | None, scores: Scores) -> list[Row]:
+    parts = zip(scores.risk.tolist(), scores.uncertainty.tolist(), scores.plans, scores.top_evidence, strict=True)
+    return [
+        {"model": version, "risk": risk, "uncertainty": uncertainty, "plan": list(plan), "top_evidence": top}
+        for risk, uncertainty, plan, top in parts
+    ]
+
+
+def rescored(suggestion: bytes, version: str, members: bytes) -> bytes:
+    """The suggestion of the same event and stack, as another model makes it."""
+    header = orjson.loads(suggestion[: suggestion.index(b',"plan":')] + b"}") | {"model": version}
+    return b"%b,%b}" % (orjson.dumps(header)[:-1], members)
 
 
 def suggest(profile: Profile, model: Model | None, events: Events) -> Suggestions:

@@ -19,6 +19,14 @@ REQUEST_BYTES = 5 << 20
 _ROW_FAULTS = {"mapper_parsing_exception", "document_parsing_exception"}
 
 
+class Conditional(dict[str, Any]):
+    """A row that is written only if its document is still as it was read."""
+
+    def __init__(self, row: Row, sequence: int, term: int) -> None:
+        super().__init__(row)
+        self.condition = b',"if_seq_no":%d,"if_primary_term":%d' % (sequence, term)
+
+
 @dataclass
 class Outcome:
     """Rows that are in none of these were written."""
@@ -73,7 +81,7 @@ def _items(
     form = header + body
     for row in rows:
         try:
-            identity = orjson.dumps(document_id(row["id"]))
+            identity = orjson.dumps(document_id(row["id"])) + (row.condition if isinstance(row, Conditional) else b"")
             lines = form % (identity, orjson.dumps(to_document(row))) if body else form % identity
         except (UnicodeError, orjson.JSONEncodeError) as error:
             outcome.refused[row["id"]] = f"it cannot be written as JSON: {error}"

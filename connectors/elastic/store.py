@@ -62,6 +62,17 @@ class ElasticStore:
             time.sleep(random.uniform(0, 0.005 * attempt))
         raise StoreUnavailableError(f"the row {row_id} of {self.indices.name(table)} is changing too fast to modify")
 
+    def amend(
+        self, table: Table, ids: Sequence[str], columns: Sequence[str], change: Callable[[Row], Row | None]
+    ) -> int:
+        changed = []
+        for found in self._documents(table, ids, columns):
+            row = to_row(table, found["_source"], columns)
+            if changes := change(row):
+                changed.append(bulk.Conditional(changes | {"id": row["id"]}, found["_seq_no"], found["_primary_term"]))
+        outcome = self._write(table, "update", changed, refresh=not table.bulk)
+        return len(changed) - len(outcome.conflicts) - len(outcome.absent)
+
     def get(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None = None) -> dict[str, Row]:
         rows = (to_row(table, found["_source"], columns) for found in self._documents(table, ids, columns))
         return {row["id"]: row for row in rows}

@@ -69,6 +69,15 @@ class SqliteStore:
                 _update(connection, table, [changes | {"id": row_id}])
             return next(_select(connection, table, {"id": row_id}))
 
+    def amend(
+        self, table: Table, ids: Sequence[str], columns: Sequence[str], change: Callable[[Row], Row | None]
+    ) -> int:
+        with self._transaction(table) as connection:
+            rows = list(_select(connection, table, {"id": OneOf(ids)}, columns=columns))
+            changed = [changes | {"id": row["id"]} for row in rows if (changes := change(row))]
+            _update(connection, table, changed)
+        return len(changed)
+
     def get(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None = None) -> dict[str, Row]:
         return {row["id"]: row for row in self.scan(table, {"id": OneOf(ids)}, columns=columns)}
 

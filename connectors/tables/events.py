@@ -31,6 +31,7 @@ EVENTS = Table(
         "priority": Kind.REAL,  # the queue's order
         "plan": Kind.KEYWORDS,
         "top_evidence": Kind.KEYWORD,
+        "trimmed": Kind.FLAG,  # retention has taken the evidence out of its suggestion
         # The analysts' part, which no delivery or rescoring touches.
         "status": Kind.KEYWORD,  # open, escalated or judged; context if it is never queued
         "verdict": Kind.KEYWORD,

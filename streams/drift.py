@@ -1,0 +1,86 @@
+"""Notices when a profile's events or verdicts stop looking as they did under its live model."""
+
+from typing import Any
+
+import orjson
+
+from connectors.feedback import read_verdicts
+from connectors.store import Between, Store
+from connectors.tables.events import EVENTS
+from policies.model import Model
+from records.values import quote
+
+DELTA = 0.002
+"""ADWIN's bound on false alarms."""
+FEWEST_EVENTS, FEWEST_VERDICTS = 2000, 60
+"""Nothing is looked at, and river is not imported, before there are this many."""
+MOST_AT_ONCE = 10_000
+SETTLE_MS = 2000
+"""How long a batch may take from its receipt to the store."""
+
+
+class Signal:
+    """One number for each event or verdict. river's ADWIN tells when its mean has moved."""
+
+    def __init__(self, name: str, fewest: int) -> None:
+        self._name, self._fewest = name, fewest
+        self._waiting: list[float] = []
+        self._detector: Any = None
+
+    def take(self, values: list[float]) -> str | None:
+        self._waiting += values
+        if self._detector is None:
+            if len(self._waiting) < self._fewest:
+                return None
+            from river.drift import ADWIN
+
+            self._detector = ADWIN(delta=DELTA)
+        finding, values, self._waiting = None, self._waiting, []
+        for value in values:
+            before = self._detector.estimation
+            self._detector.update(value)
+            if self._detector.drift_detected:
+                finding = f"{self._name} moved from {before:.2f} to {self._detector.estimation:.2f}"
+        return finding
+
+
+class Watch:
+    """It reads the store, and so sees what every worker has scored. A new model needs a new watch."""
+
+    def __init__(self, store: Store, model: Model, since: int) -> None:
+        self.model = model
+        self._store = store
+        self._since = since
+        self._risk = Signal("the mean risk", FEWEST_EVENTS)
+        self._doubt = Signal("the mean uncertainty", FEWEST_EVENTS)
+        self._errors = Signal("the share of verdicts against the model", FEWEST_VERDICTS)
+
+    def look(self, now: int) -> str | None:
+        """What has changed since the last look, if anything has."""
+        span = Between(self._since, max(self._since, now - SETTLE_MS))
+        findings = [*self._in_verdicts(span), *self._in_events(span)]
+        self._since = span.high
+        return next(filter(None, findings), None)
+
+    def _in_events(self, span: Between) -> list[str | None]:
+        """A stack counts once, or every storm of one alert would pass for drift."""
+        where = {"profile": self.model.profile.name, "received": span}
+        rows = self._store.find(EVENTS, where, ["-received"], MOST_AT_ONCE, ["model", "head", "risk", "uncertainty"])
+        rows = [row for row in reversed(rows) if row["head"] and row["model"] == self.model.version]
+        return [self._doubt.take([row["uncertainty"] for row in rows]), self._risk.take([row["risk"] for row in rows])]
+
+    def _in_verdicts(self, span: Between) -> list[str | None]:
+        """A judged event keeps the suggestion that it had, so this is the model's answer before it knew."""
+        where = {"profile": self.model.profile.name, "recorded": span}
+        labels = {verdict.event: verdict.label for verdict in read_verdicts(self._store, where) if verdict.label}
+        rows = self._store.get(EVENTS, list(labels)[-MOST_AT_ONCE:], ["model", "suggestion"])
+        statistics = self.model.statistics
+        learned = {name for summaries in (statistics.numbers | statistics.categories).values() for name in summaries}
+        wrong, unknown = [], None
+        for event, label in labels.items():
+            if (row := rows.get(event)) and row["model"] == self.model.version:
+                probabilities = orjson.loads(row["suggestion"])["probabilities"]
+                wrong.append(float(max(probabilities, key=probabilities.get) != label))
+                if label not in learned:
+                    unknown = f"analysts have found {quote(label)}, of which the model has seen no example"
+        return [unknown, self._errors.take(wrong)]

@@ -1,5 +1,6 @@
 """Simulated analysts, who learn to investigate by reinforcement and stand in until a team has traces of its own."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from stable_baselines3 import A2C, DQN, PPO
@@ -14,6 +15,7 @@ Algorithm = Literal["a2c", "ppo", "dqn"]
 ALGORITHMS: tuple[Algorithm, ...] = ("a2c", "ppo", "dqn")
 WIDTH = 256
 """Episodes stepped at once."""
+CHECK_STEPS = 10 * WIDTH
 DISCOUNT = 0.6
 """Each request is paid for at once, so a short view loses little, and it learns far sooner when to stop."""
 
@@ -65,14 +67,23 @@ def train_analyst(
     reward: Reward = SERVICE,
     seed: int = 0,
     device: str = "cpu",
+    until: Callable[[Network, int], bool] | None = None,
     **settings: Any,
 ) -> Network:
-    """`settings` replace the Stable Baselines arguments chosen here."""
+    """`settings` replace the Stable Baselines arguments chosen here.
+
+    `until` is shown the analyst and its steps so far every `CHECK_STEPS`, and may end training early.
+    """
     kind, defaults = _LEARNERS[algorithm]
     settings = {"gamma": DISCOUNT} | defaults | settings
     with one_thread():
         environment = Investigations(cases, WIDTH, seed, reward=reward)
         learner = kind(env=environment, policy_kwargs=dict(SHAPE), seed=seed, device=device, **settings)
         learner.set_logger(Logger(None, []))
-        learner.learn(steps, log_interval=steps)
+
+        def goes_on(*_: object) -> bool:
+            done = learner.num_timesteps
+            return not (until and done % CHECK_STEPS == 0 and until(export(learner.policy, cases.observer), done))
+
+        learner.learn(steps, goes_on, log_interval=steps)
     return export(learner.policy, cases.observer)

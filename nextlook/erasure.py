@@ -2,17 +2,19 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from connectors.bundles import load_bundle, replace_files
+from connectors.leases import lease
+from connectors.retraining import LEASE
 from connectors.sqlite import SqliteStore
 from connectors.stacks import mend
 from connectors.store import OneOf, Row, Table
 from connectors.tables.context import CHECKPOINTS
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import TRACES, VERDICTS
-from connectors.tables.models import BUNDLES
+from connectors.tables.models import BUNDLES, HISTORIES
 from features.email.addresses import Boundary, mailbox
 from features.email.case import Case
 from features.email.erasing import event_without
@@ -26,6 +28,7 @@ from records.base import now_ms
 from records.erasure import Erasure, Names, mentions, scrub
 from records.errors import NextlookError, NotFoundError
 from records.pages import pages
+from retrain import archive
 from streams.context_stage import ContextStage
 from streams.models import CONTEXT_FILE
 
@@ -59,12 +62,13 @@ def preview(runtime: Runtime, names: Names) -> Counter[str]:
     return Counter(row["profile"] for row, _ in eraser.concerned())
 
 
-def erase(runtime: Runtime, names: Names) -> Erased:
+def erase(runtime: Runtime, names: Names, on_wait: Callable[[], None] = lambda: None) -> Erased:
     """The request is recorded first, so that nothing comes back meanwhile. If it is cut short, it can be run again."""
     _feeds_with_state(runtime)  # whatever is not set up fails before anything changes
     erasure = runtime.privacy.record(names)
     time.sleep(2 * CHECK_SECONDS)  # until every worker has seen it, and has stored what it was holding
-    return _Eraser(runtime, erasure).run()
+    with lease(runtime.store, LEASE, on_wait):  # or a training in progress would write the person back
+        return _Eraser(runtime, erasure).run()
 
 
 def erase_again(runtime: Runtime) -> None:
@@ -82,7 +86,7 @@ def _behind(runtime: Runtime, pseudonym: str) -> str:
 def _feeds_with_state(runtime: Runtime) -> list[Feed]:
     store = runtime.store
     running = {row["id"] for row in store.scan(CHECKPOINTS, {}, columns=[])}
-    trained = {row["profile"] for row in store.scan(BUNDLES, {}, columns=["profile"])}
+    trained = {row["profile"] for table in (BUNDLES, HISTORIES) for row in store.scan(table, {}, columns=["profile"])}
     return [runtime.feed(name) for name in sorted((running | trained) & set(runtime.profile_names()))]
 
 
@@ -105,6 +109,7 @@ class _Eraser:
         self._erase_dead_letters()
         for feed in _feeds_with_state(self._runtime):
             self._erase_context(feed)
+            self._erased.counts["training rows"] += archive.forget(self._store, feed.profile.name, self._names)
             for row in list(self._store.scan(BUNDLES, {"profile": feed.profile.name}, columns=[])):
                 self._erase_bundle(feed, row["id"])
         self._store.refresh(EVENTS)

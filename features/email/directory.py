@@ -1,6 +1,7 @@
 """The optional table of employees."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
 from zoneinfo import ZoneInfo
 
 from features.email.addresses import addresses, mailbox
@@ -32,7 +33,7 @@ def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: Zon
     for (place, _), written, name, *rest in zip(listed, *map(columns.texts, fields), strict=True):
         role, location, status = (word and word.casefold() for word in rest[: len(_WORDS)])
         try:
-            hired, leaving = (parse_time(text, zone, order) if text else None for text in rest[len(_WORDS) :])
+            hired, leaving = (_date(text, zone, order) if text else None for text in rest[len(_WORDS) :])
         except ValueError as error:
             raise NextlookError(f"{place}: {error}") from None
         if written and not addresses(written):
@@ -40,6 +41,12 @@ def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: Zon
         for address in addresses(written or ""):
             employees[mailbox(address)] = Employee(name, role, location, status, hired, leaving)
     return employees
+
+
+def _date(text: str, zone: ZoneInfo, order: DateOrder | None) -> float:
+    if len(text) == 5 and text.isdecimal():  # a spreadsheet's count of days
+        text = (date(1899, 12, 30) + timedelta(days=int(text))).isoformat()
+    return parse_time(text, zone, order)
 
 
 def _date_order(dates: Sequence[str]) -> DateOrder | None:

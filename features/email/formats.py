@@ -49,7 +49,8 @@ _PAGE_KEYS = ("value", "records", "items", "results", "Results", "d")
 _DEFENDER_TABLES = ("EmailEvents", "EmailAttachmentInfo")
 _GMAIL_DELIVERIES = {"0", "1", "2", "5", "6", "11"}  # the rest tell what a reader did with a message
 _NULL_SENDERS = ("<>", "mailer-daemon")
-_BETWEEN_NAMES = re.compile(r"\s*[;|\n]\s*|(?<=\.\w\w),\s*|(?<=\.\w{3}),\s*|(?<=\.\w{4}),\s*")
+_BETWEEN_NAMES = re.compile(r"[;|\n]|,(?:(?<=\.\w\w,)|(?<=\.\w{3},)|(?<=\.\w{4},))")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 _LARGEST_COUNT = 1e15
 _NOT_A_MAIL = "it has no sender and no time, so it is in none of the email formats"
 
@@ -178,11 +179,11 @@ class MailReader:
             return None
         if not listed:
             return []
-        names = dict.fromkeys(name.strip()[:TEXT_LENGTH] for name in _texts(listed, "file_name"))
+        names = dict.fromkeys(" ".join(name.split())[:TEXT_LENGTH] for name in _texts(listed, "file_name"))
         return [Attachment(name) for name in names if name][: limits.EMAIL_ATTACHMENTS]
 
     def _count(self, name: str, value: Any) -> float | None:
-        number = float(value) if type(value) is int else self._converted(name, value, parse_number)
+        number = float(value) if type(value) is int else self._converted(name, value, _whole_number)
         if number is not None and not 0 <= number < _LARGEST_COUNT:
             raise ValueError(f"the {name} is negative or too large")
         return number
@@ -202,13 +203,19 @@ class MailReader:
             raise ValueError(f"the {name}{cause.partition(quote(scalar))[2] if known else ' is not valid'}") from None
 
 
+def _whole_number(value: Any) -> float:
+    """Bytes and files come whole, so a separator before three digits can only be grouping them."""
+    grouped = isinstance(value, str) and _GROUPED.fullmatch(value)
+    return parse_number(re.sub(r"\D", "", value) if grouped else value)
+
+
 def _split_names(text: str) -> Any:
     if text.startswith('["') or text == "[]":
         try:
             return orjson.loads(text)
         except orjson.JSONDecodeError:
             pass
-    return _BETWEEN_NAMES.split(re.sub(r"[ \t]+", " ", text))
+    return _BETWEEN_NAMES.split(text)
 
 
 def _texts(value: Any, key: str) -> list[str]:

@@ -25,6 +25,7 @@ def erase(
     from connectors.audit import audit
     from nextlook import erasure
     from nextlook.runtime import Runtime
+    from nextlook.terminal import say
     from records.access import COMMAND_LINE
 
     with Runtime() as runtime:
@@ -36,7 +37,7 @@ def erase(
             found = erasure.preview(runtime, names).total()
             typer.confirm(f"Erase {', '.join(names)} from {found:,} events, for good?", abort=True, err=True)
         audit(runtime.store, COMMAND_LINE, "person.erase", runtime.privacy.vault.pseudonym(names[0]))
-        erased = erasure.erase(runtime, names)
+        erased = erasure.erase(runtime, names, lambda: say("Waiting for a training to finish."))
         settings = runtime.settings
     beyond = [f"the bundle {version}, where the name is a category of a feature" for version in erased.bundles]
     if settings.kafka.bootstrap_servers:

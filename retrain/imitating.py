@@ -52,6 +52,7 @@ def imitate(
     shown: Demonstrations,
     rounds: int,
     *,
+    cloning_batches: int = CLONING_BATCHES,
     seed: int = 0,
     device: str = "cpu",
     on_round: Callable[[int], None] = lambda done: None,
@@ -93,7 +94,7 @@ def imitate(
         )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Converting a tensor with requires_grad")  # the library logs its loss
-            cloning.train(n_batches=CLONING_BATCHES, progress_bar=False)
+            cloning.train(n_batches=cloning_batches, progress_bar=False)
         if method != "bc":
             adversary, judge = (GAIL, BasicRewardNet) if method == "gail" else (AIRL, BasicShapedRewardNet)
             trainer = adversary(

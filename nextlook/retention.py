@@ -1,4 +1,4 @@
-"""Removes what has outlived its use. Age counts from receipt, so a replay of old events keeps them for the full time."""
+"""Removes what has outlived its use. Age counts from receipt, so replayed events are kept for the full time."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -9,7 +9,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.support.servers", "tests.support.stores"]
+pytest_plugins = ["tests.support.loop_fixtures", "tests.support.servers", "tests.support.stores"]
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 

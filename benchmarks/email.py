@@ -1,8 +1,9 @@
 """Emails a second through `enrich`'s own stages, beside stock libraries; and memory as senders multiply.
 
-python -m benchmarks.email [speed|memory]
+python -m benchmarks.email [speed|separation|memory]
 """
 
+import gc
 import io
 import json
 import math
@@ -12,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ import numpy as np
 import orjson
 import psutil
 from river import stats, utils
+from sklearn.metrics import average_precision_score
 
 from connectors.files import read_file
 from features.email.habits import MONTH_SECONDS, SENDERS
@@ -49,6 +52,8 @@ def speed() -> None:
             assert totals.suggested == EMAILS
 
         peer = stock_pipeline(path, history)
+        gc.freeze()  # as `nextlook enrich` does
+        gc.set_threshold(100_000)
         rates = [(EMAILS / cpu_seconds(ours), EMAILS / cpu_seconds(peer)) for _ in range(3)]
     nextlook, stock = np.median(rates, axis=0)
     print(f"Nextlook: read, join, mask, encrypt, {len(feed.profile.features)} features, plan, evidence, JSON")
@@ -82,6 +87,25 @@ def stock_pipeline(path: Path, history: LabelledMail) -> Callable[[], None]:
     return run
 
 
+def separation() -> None:
+    """How hard the simulated mail is, on senders that the model has not seen."""
+    history = labelled_mail(30_000, seed=100)
+    anomalous, unseen = (
+        np.array(history.labels) == "anomalous",
+        np.unique(history.senders, return_inverse=True)[1] % 3 == 0,
+    )
+    targets, classes = hard_targets(history.profile, history.labels)
+    seen = np.flatnonzero(~unseen)
+    model = train_model(history.profile, history.table.take(seen), targets[seen], classes, method="fixed")
+    test = history.table.take(np.flatnonzero(unseen))
+    columns = dict(zip(test.names, np.nan_to_num(test.numbers.T, nan=-1), strict=True))
+    novelty, score = columns.pop("novelty"), partial(average_precision_score, anomalous[unseen])
+    best, name = max((score(sign * column), name) for name, column in columns.items() for sign in (1, -1))
+    print(f"AUPRC on {len(test):,} emails, {anomalous[unseen].sum()} anomalous: chance {anomalous[unseen].mean():.3f},")
+    print(f"  best single feature {best:.2f} ({name}), novelty {score(novelty):.2f},")
+    print(f"  model {score(model.score(test).risk):.2f}")
+
+
 def memory() -> None:
     """Every sender writes in each month of the window, which is the most that their habits can take. Then others."""
     feed = company_feed(Company(senders=1))
@@ -92,7 +116,7 @@ def memory() -> None:
         for messages in as_batches(one_each(range(first, first + SENDERS), month)):
             context.derive(feed.parser.parse(messages, now_ms()).events)
         grown = (process.memory_info().rss - before) / 1e6
-        print(f"month {month + 1}: {first + SENDERS:,} senders so far, {(month + 1) * SENDERS:,} emails, {grown:,.0f} MB")
+        print(f"month {month + 1}: {first + SENDERS:,} senders so far, {grown:,.0f} MB", flush=True)
 
 
 def one_each(senders: range, month: int) -> Iterator[dict[str, Any]]:
@@ -113,5 +137,5 @@ def cpu_seconds(work: Callable[[], None]) -> float:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("speed", "memory"):
-        {"speed": speed, "memory": memory}[part]()
+    for part in sys.argv[1:] or ("speed", "separation", "memory"):
+        {"speed": speed, "separation": separation, "memory": memory}[part]()

@@ -88,6 +88,9 @@ class ContextStage:
     def checkpoint(self) -> None:
         """Save the state, if it has changed and all its results are safe."""
         if self._context and not self._unconfirmed and self._sequence > self._checkpointed:
+            if self._journal.checkpointed() > self._checkpointed:  # as after an erasure: this state is out of date
+                self._context = None
+                return
             started = time.monotonic()
             self._journal.write_checkpoint(self._sequence, self._state(self._context))
             self._checkpointed, self._events_since = self._sequence, 0

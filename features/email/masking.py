@@ -23,6 +23,8 @@ _SHORTEST_WORD = 2
 _SHORTEST_INSIDE = 5
 """A shorter name is masked inside a longer word only in an address: Ann must not spoil "annual"."""
 _SHORTEST_INSIDE_ADDRESS = 3
+_FEW = 256
+"""More spellings than this, as a mailing to colleagues brings, are looked for only as whole words."""
 
 
 @dataclass(slots=True)
@@ -31,7 +33,7 @@ class NameMask:
     stand_in: str
 
     def text(self, text: str, shortest_inside: int = _SHORTEST_INSIDE) -> str:
-        if not any(map(plain(text).__contains__, self.spellings)):
+        if len(self.spellings) <= _FEW and not any(map(plain(text).__contains__, self.spellings)):
             return text
         return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
 
@@ -45,8 +47,8 @@ class NameMask:
             masked = "".join(self._word(part, shortest_inside) for part in parts)
             if masked != word:
                 return masked
-        inside = any(len(name) >= shortest_inside and name in letters for name in self.spellings)
-        return self.stand_in if inside else word
+        few = self.spellings if len(self.spellings) <= _FEW else ()
+        return self.stand_in if any(len(name) >= shortest_inside and name in letters for name in few) else word
 
 
 @lru_cache(maxsize=8192)

@@ -92,7 +92,7 @@ class EmailParser:
         return Event(record_id, b"", received, time=mail.time, queued=queued, whole=whole.hex(), state=state)
 
     def _read(self, messages: Sequence[Message]) -> Iterator[_Reading]:
-        sound, records, unreadable = decode(messages, most_keys=limits.EVENT_BYTES)  # one page holds many records
+        sound, records, unreadable = decode(messages, repair=True, most_keys=limits.EVENT_BYTES)  # a page has many
         for message, cause in unreadable:
             yield _Reading(message, ValueError(_QUOTED.sub("…", cause)))
         parts = [part for pair in zip(sound, records, strict=True) for part in _parts(*pair)]

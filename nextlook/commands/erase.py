@@ -39,6 +39,8 @@ def erase(
         audit(runtime.store, COMMAND_LINE, "person.erase", runtime.privacy.vault.pseudonym(names[0]))
         erased = erasure.erase(runtime, names, lambda: say("Waiting for a training to finish."))
         settings = runtime.settings
+    if not erased.counts["events"]:
+        say(f"No stored event was theirs. Looked for: {', '.join(names)}")
     beyond = [f"the bundle {version}, where the name is a category of a feature" for version in erased.bundles]
     if settings.kafka.bootstrap_servers:
         beyond.append("messages in Kafka topics, until the topics' retention removes them")

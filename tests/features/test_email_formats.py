@@ -1,3 +1,4 @@
+import orjson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -183,6 +184,10 @@ def test_a_page_is_bounded_by_its_bytes_alone():
 @pytest.mark.parametrize("size", [12000, "12000", "12000.0", "12,000", "12.000", "12\xa0000"])
 def test_sizes(size):
     assert features([mail(1, size=size)])["size"] == 12000
+
+
+def test_a_stray_byte_in_a_subject_does_not_hide_the_email():
+    assert len(emails([orjson.dumps(mail(1, subject="a?b")).replace(b"?", b"\xff")])) == 1
 
 
 def test_identity():

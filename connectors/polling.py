@@ -7,7 +7,10 @@ from connectors.tables.polling import POLLS
 from records.base import now_ms
 from records.settings.siem import PollSettings
 
+DAY_MS = 86_400_000
+
 _GRACE_MS = 60_000
+_LATEST_ARRIVAL_MS = 30 * DAY_MS
 
 
 def poll_states(store: Store) -> list[Row]:
@@ -30,16 +33,23 @@ class Turn:
             now = now_ms()
             if row and row["holder"] not in (None, self.holder) and row["held_until"] > now:
                 return None
-            start = now - int(self.settings.since * 1000)
             return {
                 "profile": self.settings.profile,
-                "start": min(start, row["start"]) if row else start,
+                "start": self._start(row, now),
                 "holder": self.holder,
                 "held_until": now + int(self.settings.every * 1000) + _GRACE_MS,
             }
 
         row = self.store.modify(POLLS, self.name, hold)
         return row if row and row["holder"] == self.holder else None
+
+    def _start(self, row: Row | None, now: int) -> int:
+        """It moves by whole days, and only behind polls that got through, so no outage leaves a gap."""
+        since = int(self.settings.since * 1000)
+        if row is None:
+            return now - since
+        settled = ((row["polled"] or 0) - max(since, _LATEST_ARRIVAL_MS)) // DAY_MS * DAY_MS
+        return int(max(settled, min(row["start"], now - since)))
 
     def note(self, **state: object) -> None:
         self.store.modify(POLLS, self.name, lambda row: state if row and row["holder"] == self.holder else None)

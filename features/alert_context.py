@@ -14,7 +14,7 @@ from features.events import Event, Events
 from features.memory import KEY_SIZE, Recent
 from features.stacking import join_run
 from features.table import Value
-from features.trackers import Judgements, Sightings, Varieties, key_of
+from features.trackers import Judgements, Keys, Sightings, Varieties
 from records.derivation import RULE, Asset, Judgement, Network, Sighting, Variety
 from records.feedback import Verdict
 from records.profile import Profile, fold
@@ -80,12 +80,12 @@ class AlertContext:
 
     def derive(self, events: Events) -> Events:
         if len(events):
-            known = [_known(event.rule, event.entities) for event in events.items]
+            keys = Keys([event.rule for event in events.items], [event.entities for event in events.items])
             times, recorded = zip(*map(self._arrive, events.items), strict=True)
-            self._sight(events, known, times, recorded)
-            self._vary(events, known, times, recorded)
-            self._recall(events, known, times)
-            self._look_up(events, known)
+            self._sight(events, keys, times, recorded)
+            self._vary(events, keys, times, recorded)
+            self._recall(events, keys, times)
+            self._look_up(events, keys)
             for event, time in zip(events.items, times, strict=True):
                 if event.stack_key and event.queued:
                     event.stack = join_run(self._state.runs.use(event.stack_key, list), event.id, time)
@@ -103,10 +103,10 @@ class AlertContext:
                 labels[verdict.analyst] = verdict.label
             if (after := next(reversed(labels.values()), None)) == before:
                 continue
-            known = _known(verdict.rule, dict(entity.split(":", 1) for entity in verdict.entities))
+            keys = Keys([verdict.rule], [dict(entity.split(":", 1) for entity in verdict.entities)])
             for by, judgements in self._state.judgements.items():
                 for label, amount in ((before, -1), (after, 1)):
-                    if label and (key := key_of(by, known)):
+                    if label and (key := keys.of(*by)[0]):
                         judgements.add(key, label, verdict.recorded / 1000, amount)
 
     def forget(self, person: str) -> None:
@@ -150,16 +150,14 @@ class AlertContext:
         state.counted.use(short, str)
         return (time, True) if fresh else (math.nextafter(time, -math.inf), False)  # so as not to see itself
 
-    def _sight(
-        self, events: Events, known: Sequence[dict[str, str]], times: Sequence[float], recorded: Sequence[bool]
-    ) -> None:
+    def _sight(self, events: Events, keys: Keys, times: Sequence[float], recorded: Sequence[bool]) -> None:
         """Novelty is 1 when nothing about an alert was seen before, and falls as its parts become familiar."""
-        rarities: list[list[float]] = [[] for _ in known]
+        rarities: list[list[float]] = [[] for _ in times]
         for by, wanted in self._sightings.items():
             see = self._state.sightings[by].see
             rows: list[list[Value] | None] = []
-            for entities, time, record, rarity in zip(known, times, recorded, rarities, strict=True):
-                if (key := key_of(by, entities)) is None:
+            for key, time, record, rarity in zip(keys.of(*by), times, recorded, rarities, strict=True):
+                if key is None:
                     rows.append(None)
                     continue
                 earlier, values = see(key, time, wanted.derivations, record=record)
@@ -169,35 +167,26 @@ class AlertContext:
         for event, rarity in zip(events.items, rarities, strict=True):
             event.novelty = round(sum(rarity) / len(rarity), 4) if rarity else None
 
-    def _vary(
-        self, events: Events, known: Sequence[dict[str, str]], times: Sequence[float], recorded: Sequence[bool]
-    ) -> None:
+    def _vary(self, events: Events, keys: Keys, times: Sequence[float], recorded: Sequence[bool]) -> None:
         for roles, wanted in self._varieties.items():
             see, by, of = self._state.varieties[roles].see, roles[:-1], roles[-1]
             rows = [
-                see(key, entities.get(of), time, wanted.derivations, record=record)
-                if (key := key_of(by, entities))
-                else None
-                for entities, time, record in zip(known, times, recorded, strict=True)
+                see(key, value, time, wanted.derivations, record=record) if key else None
+                for key, value, time, record in zip(keys.of(*by), keys.of(of), times, recorded, strict=True)
             ]
             wanted.fill(events, rows)
 
-    def _recall(self, events: Events, known: Sequence[dict[str, str]], times: Sequence[float]) -> None:
+    def _recall(self, events: Events, keys: Keys, times: Sequence[float]) -> None:
         for by, wanted in self._judgements.items():
-            see = self._state.judgements[by].see
-            rows = [
-                see(key, time, wanted.derivations) if (key := key_of(by, entities)) else None
-                for entities, time in zip(known, times, strict=True)
-            ]
-            wanted.fill(events, rows)
+            wanted.fill(events, self._state.judgements[by].recall(keys.of(*by), times, wanted.derivations))
         rules = self._state.judgements[RULE,]
-        unjudged = {rule for rule in {event.rule for event in events.items} if rule and not rules.stand(rule)}
+        unjudged = {rule for rule in set(keys.of(RULE)) if rule and not rules.stand(rule)}
         for event in events.items:
             event.unjudged = event.rule in unjudged
 
-    def _look_up(self, events: Events, known: Sequence[dict[str, str]]) -> None:
+    def _look_up(self, events: Events, keys: Keys) -> None:
         for name, lookup in self._lookups.items():
-            entities = [entities.get(lookup.by) for entities in known]
+            entities = keys.of(lookup.by)
             found: dict[str | None, Value]
             if isinstance(lookup, Network):
                 found = {entity: network_kind(entity) for entity in set(entities) if entity}
@@ -207,10 +196,6 @@ class AlertContext:
                 read = str.casefold if name in events.table.words else _number
                 found = {entity: read(cell) for entity, cell in cells.items() if cell}
             events.table.fill(name, list(map(found.get, entities)))
-
-
-def _known(rule: str | None, entities: dict[str, str]) -> dict[str, str]:
-    return entities | {RULE: rule} if rule else entities
 
 
 def _number(cell: str) -> float:

@@ -1,9 +1,10 @@
 """A profile's view of records: their own fields, and those that it computes from them."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
-from features.fields import ABSENT, Columns, FieldReader
+from features.fields import ABSENT, Columns, FieldReader, for_each
 from records.messages import Record
 from records.profile import Computed, Profile
 from records.spelling import PLACEHOLDER
@@ -31,22 +32,29 @@ class ProfileReader:
 
 def _compute(computed: Computed, columns: Columns, rows: int) -> list[Any]:
     results: list[Any] = [ABSENT] * rows
+    parts = PLACEHOLDER.findall(computed.template or "")
+    if not columns.has([*computed.fields, *parts]):
+        return results
     chosen = columns.matching(computed.when)
     if computed.template:
-        parts = [columns.texts([name]) for name in PLACEHOLDER.findall(computed.template)]
         pattern = PLACEHOLDER.sub("%s", computed.template.replace("%", "%%"))
-        for row in chosen:
-            if None not in (texts := tuple(part[row] for part in parts)):
-                results[row] = pattern % texts
-    elif chosen and columns.has(computed.fields):
+        texts = list(zip(*(columns.texts([name]) for name in parts), strict=True))
+        made = [ABSENT if None in texts[row] else pattern % texts[row] for row in chosen]
+    else:
         values = columns.values(computed.fields)
-        for row in chosen:
-            if values[row] is not ABSENT:
-                results[row] = _refine(computed, columns, values[row])
+        made = [values[row] for row in chosen]
+        if computed.missing or computed.pattern or computed.length:
+            made = for_each(made, partial(_refine, computed, columns))
+    if len(chosen) == rows:
+        return made
+    for row, value in zip(chosen, made, strict=True):
+        results[row] = value
     return results
 
 
 def _refine(computed: Computed, columns: Columns, value: Any) -> Any:
+    if value is ABSENT:
+        return ABSENT
     if (scalar := columns.scalar(value)) is None or (computed.missing and columns.text(scalar) in computed.missing):
         return None
     if computed.pattern:

@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import compress, repeat
 from operator import itemgetter
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
 import orjson
 
 from records.base import digest
 from records.messages import Record
 from records.profile import fold
+
+T = TypeVar("T")
 
 ABSENT: Final = object()
 """The record has no such field, as opposed to an empty one."""
@@ -132,6 +134,7 @@ class Columns:
     def __init__(self, columns: dict[str, Sequence[Any]], rows: int, missing: frozenset[str]) -> None:
         self._rows = rows
         self._missing = missing
+        self._texts: dict[tuple[str, ...], list[str | None]] = {}
         self._tested: dict[tuple[str, frozenset[str]], set[int]] = {}
         self._columns = {
             name: column
@@ -158,13 +161,13 @@ class Columns:
         return sorted(rows)
 
     def _having(self, name: str, wanted: frozenset[str]) -> set[int]:
+        def holds(value: Any) -> bool:
+            members = value if isinstance(value, list | tuple) else (value,)
+            return any((m.strip() if isinstance(m, str) else self.text(m) or "").lower() in wanted for m in members)
+
         if (name, wanted) not in self._tested:
-            self._tested[name, wanted] = {
-                row
-                for row, value in enumerate(self._columns.get(name, ()))
-                for member in (value if isinstance(value, list) else (value,))
-                if (member.strip() if isinstance(member, str) else self.text(member) or "").lower() in wanted
-            }
+            column = [tuple(value) if type(value) is list else value for value in self._columns.get(name, ())]
+            self._tested[name, wanted] = set(compress(range(self._rows), for_each(column, holds)))
         return self._tested[name, wanted]
 
     def values(self, names: Sequence[str]) -> Sequence[Any]:
@@ -173,20 +176,16 @@ class Columns:
         merged = found[0] if found else (ABSENT,) * self._rows
         for column in found[1:]:
             merged = [
-                second if second is not ABSENT and (first is ABSENT or self.scalar(first) is None) else first
-                for first, second in zip(merged, column, strict=True)
+                first if second is ABSENT or usable is not None else second
+                for first, second, usable in zip(merged, column, for_each(merged, self.scalar), strict=True)
             ]
         return merged
 
     def texts(self, names: Sequence[str]) -> list[str | None]:
-        if not self.has(names):
-            return [None] * self._rows
-        values = self.values(names)
-        try:
-            spelled = {value: self.text(value) for value in set(values)}
-        except TypeError:  # a list or an object among them
-            return list(map(self.text, values))
-        return list(map(spelled.__getitem__, values))
+        present = tuple(name for name in names if name in self._columns)
+        if present not in self._texts:
+            self._texts[present] = for_each(self.values(present), self.text)
+        return self._texts[present].copy()
 
     def fingerprints(self, names: Sequence[str]) -> list[str | None]:
         """`texts`, in which an object or a list of objects stands for its whole content."""
@@ -213,12 +212,22 @@ class Columns:
 
     def scalar(self, value: Any) -> str | float | None:
         """A list stands for its first member. A placeholder, an object or nothing at all is None."""
-        if isinstance(value, list):
+        if type(value) is list:
             value = value[0] if value else None
         if isinstance(value, str):
             value = value.strip()
             return None if value.casefold() in self._missing else value
         return value if isinstance(value, int | float) else None
+
+
+def for_each(values: Sequence[Any], work: Callable[[Any], T]) -> list[T]:
+    """`work` for every value, done once for those that are equal."""
+    try:
+        results = {value: work(value) for value in set(values)}
+    except TypeError:  # a list or an object among them
+        absent = work(ABSENT)
+        return [absent if value is ABSENT else work(value) for value in values]
+    return list(map(results.__getitem__, values))
 
 
 def _plain(text: str) -> str:

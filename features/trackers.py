@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
+from features.fields import for_each
 from features.memory import KEY_SIZE, Recent, Timeline
 from features.table import Value
-from records.derivation import Judgement, Sighting, Variety
+from records.derivation import RULE, Judgement, Sighting, Variety
 
 _SEPARATOR = "\0"
 _ROOM = 50_000 * (KEY_SIZE + 1)
@@ -17,14 +18,25 @@ MOST_DISTINCT = 32
 _NOTHING = Timeline()
 
 
-def key_of(by: Sequence[str], known: Mapping[str, str]) -> str | None:
-    """None unless all are known: alerts that both lack a user do not have the same user."""
-    if len(by) == 1:
-        return known.get(by[0])
-    try:
-        return _SEPARATOR.join([known[role].replace(_SEPARATOR, "\\0") for role in by])
-    except KeyError:
-        return None
+class Keys:
+    """The rules and entities of a batch of alerts or verdicts."""
+
+    def __init__(self, rules: Sequence[str | None], entities: Sequence[Mapping[str, str]]) -> None:
+        self._entities = entities
+        self._found: dict[tuple[str, ...], Sequence[str | None]] = {(RULE,): rules}
+
+    def of(self, *by: str) -> Sequence[str | None]:
+        """None unless all are known: alerts that both lack a user do not have the same user."""
+        if by not in self._found and len(by) == 1:
+            self._found[by] = [entities.get(by[0]) for entities in self._entities]
+        elif by not in self._found:
+            self._found[by] = for_each(list(zip(*map(self.of, by), strict=True)), _joined)
+        return self._found[by]
+
+
+def _joined(parts: Sequence[str | None]) -> str | None:
+    known = [part.replace(_SEPARATOR, "\\0") for part in parts if part]
+    return _SEPARATOR.join(known) if len(known) == len(parts) else None
 
 
 def names(key: str, person: str) -> bool:
@@ -104,7 +116,20 @@ class Judgements(msgspec.Struct, array_like=True):
             self.given.filled += KEY_SIZE
         self.given.filled += lines.setdefault(label, Timeline()).add(time, amount)
 
-    def see(self, key: str, time: float, wanted: Sequence[Judgement]) -> list[Value]:
+    def recall(
+        self, keys: Sequence[str | None], times: Sequence[float], wanted: Sequence[Judgement]
+    ) -> list[list[Value] | None]:
+        """Alerts that are later than their key's last verdict, which is nearly all, share one answer."""
+        last, answers = {}, {}
+        for key in filter(None, set(keys)):
+            last[key] = max((line.times[-1] for line in (self.given.peek(key) or {}).values()), default=-math.inf)
+            answers[key] = self._see(key, math.inf, wanted)
+        return [
+            None if not key else answers[key] if time > last[key] else self._see(key, time, wanted)
+            for key, time in zip(keys, times, strict=True)
+        ]
+
+    def _see(self, key: str, time: float, wanted: Sequence[Judgement]) -> list[Value]:
         before = math.nextafter(time, -math.inf)
         lines = self.given.peek(key) or {}
         standing = {label: count for label, line in lines.items() if (count := line.total(before)) > 0}

@@ -2,7 +2,7 @@
 
 A cursor that is one timestamp misses alerts that are indexed late, and stumbles over equal and future times. This one
 is a ledger: how many documents have been read in each minute. A poll counts them again, by day and then by minute,
-and reads the minutes that differ. So an alert is found however late it comes, and a quiet poll is one request.
+and reads the minutes that differ. So an alert is found even if it comes weeks late, and a quiet poll is one request.
 """
 
 import json
@@ -13,7 +13,8 @@ from typing import Any
 from urllib.parse import quote
 
 from connectors.elastic.cluster import Cluster, ClusterError, explain
-from connectors.store import Store
+from connectors.polling import DAY_MS
+from connectors.store import Between, Store
 from connectors.tables.polling import POLLED_DAYS
 from records.base import digest, now_ms
 from records.errors import NextlookError
@@ -26,7 +27,7 @@ Reader = Callable[[Sequence[Message]], bool]
 Mark = list[int]
 """A span of time as counted: its documents, their latest time, and the values of the watched field."""
 
-_MINUTE, _DAY = 60_000, 86_400_000
+_MINUTE = 60_000
 _PAGE = 1000
 _READ_AT_ONCE = 20_000
 """About as many documents are read between two writes of the ledger."""
@@ -54,31 +55,35 @@ class AlertIndex:
 
     def poll(self, start: int, read: Reader) -> int | None:
         """Hand over, oldest first, all from `start` on that may be new. Returns the latest time that is not future."""
-        days = self._count(start, None, _DAY)
+        days = self._count(start, None, DAY_MS)
         known = self._store.get(POLLED_DAYS, [f"{self._key}-{day}" for day in days], ["whole"])
         for day, mark in days.items():
             if known.get(f"{self._key}-{day}", {}).get("whole") != mark:
                 self._poll_day(day, start, read)
+        if len(known) < len(days):  # a new day
+            self._store.delete(POLLED_DAYS, {"search": self._key, "day": Between(high=start - DAY_MS)})
         now = now_ms()
         return max((mark[1] for mark in days.values() if mark[1] <= now), default=None)
 
     def _poll_day(self, day: int, start: int, read: Reader) -> None:
         key = f"{self._key}-{day}"
-        minutes = self._count(max(day, start), day + _DAY, _MINUTE)
+        minutes = self._count(max(day, start), day + DAY_MS, _MINUTE)
         noted = self._store.get(POLLED_DAYS, [key]).get(key, {}).get("minutes") or {}
         ledger = {minute: mark for minute, mark in minutes.items() if noted.get(str(minute)) == mark}
         for group in _groups({minute: mark for minute, mark in minutes.items() if minute not in ledger}):
             # What counts is what was read, since the counts may have come from a fresher replica.
             if (found := self._read([(max(minute, start), minute + _MINUTE) for minute in group], read)) is not None:
                 ledger |= {minute: [found[minute], *minutes[minute][1:]] for minute in group}
-            self._note(key, ledger)
-        self._note(key, ledger)
+            self._note(day, ledger)
+        if noted.keys() - map(str, minutes):  # documents have left a minute
+            self._note(day, ledger)
 
-    def _note(self, key: str, ledger: dict[int, Mark]) -> None:
+    def _note(self, day: int, ledger: dict[int, Mark]) -> None:
         documents, latest, values = zip(*ledger.values() or [[0, 0, 0]], strict=True)
         minutes = {str(minute): mark for minute, mark in ledger.items()}
         whole = [sum(documents), max(latest), sum(values)]
-        self._store.put(POLLED_DAYS, [{"id": key, "whole": whole, "minutes": minutes}])
+        row = {"id": f"{self._key}-{day}", "search": self._key, "day": day, "whole": whole, "minutes": minutes}
+        self._store.put(POLLED_DAYS, [row])
 
     def _count(self, low: int, high: int | None, step: int) -> dict[int, Mark]:
         inner = {"latest": {"max": {"field": self._field}}}

@@ -15,4 +15,6 @@ POLLS = Table(  # by the name in the settings
     },
 )
 
-POLLED_DAYS = Table("polled_days", {"whole": Kind.JSON, "minutes": Kind.JSON})  # by search and day: what has been read
+POLLED_DAYS = Table(  # what has been read of each day
+    "polled_days", {"search": Kind.KEYWORD, "day": Kind.TIME, "whole": Kind.JSON, "minutes": Kind.JSON}
+)

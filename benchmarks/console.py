@@ -30,7 +30,13 @@ from records.base import HOUR_MS, now_ms
 from tests.support.servers import Servers, variables
 from tests.support.service import Home, ndjson
 
-# Runs `act`, and resolves with the milliseconds until `ready` is on the page and laid out.
+SETTINGS = {
+    "NEXTLOOK_CONSOLE__UNASSISTED_SHARE": "0",
+    "NEXTLOOK_RETRAINING__AUTOMATIC": "false",
+    "NEXTLOOK_RETENTION__EVENTS_DAYS": "3650",
+}
+
+# Goes to the address or presses the key, and resolves with the milliseconds until `ready` is on the page and laid out.
 TIMED = """([hash, key, ready]) => new Promise((resolve) => {
     const start = performance.now();
     const observer = new MutationObserver(() => {
@@ -134,7 +140,7 @@ def streaming(service, rate):
 
 def run(kind, options):
     settings = {} if kind == "sqlite" else variables(elasticsearch=Servers().elasticsearch("benchmark-console"))
-    home = Home(options.folder / kind, settings | {"NEXTLOOK_CONSOLE__UNASSISTED_SHARE": "0"})
+    home = Home(options.folder / kind, settings | SETTINGS)
     hours = 72 + (now_ms() - fill(home, options.events)) // HOUR_MS  # as on the day of filling
     with home.runtime() as runtime, home.serve() as service, sync_playwright() as playwright:
         store = runtime.store

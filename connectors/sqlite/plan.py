@@ -26,7 +26,7 @@ def _merit(index: Sequence[str], where: Where, order: Sequence[str], limited: bo
     narrowing = len(equal) + bool(rest and isinstance(where.get(rest[0]), Between))
     if not narrowing:
         return None
-    is_key = len(index) == 1 and not rest  # such as the id of a stack
+    is_key = len(index) == 1 and not rest  # such as a verdict's event
     in_order = bool(order and rest) and order[0].removeprefix("-") == rest[0]
     decides = set(where) <= set(index)  # no row need be read, only to be turned down
     return is_key, decides and in_order, decides, in_order and limited, narrowing, in_order

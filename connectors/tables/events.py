@@ -44,11 +44,11 @@ EVENTS = Table(
         "state": Kind.BYTES,  # an email's original header fields and its past, encrypted
     },
     indexes=[
-        ("stack",),
+        ("stack", "status", "head", "stacked"),
         ("entities", "time", "received"),
         ("reserved", "status", "head", "severity", "received", "profile", "priority", "rule"),
-        # Searches, counts and judged events. It is wide so that they read no rows, and cheap since it grows at its end.
-        ("status", "received", "head", "covered", "profile", "priority", "rule", "source_id", "title"),
+        # For searches, counts and rescoring: wide so that they read no rows, and cheap since it grows at its end.
+        ("status", "received", "head", "covered", "profile", "priority", "model", "rule", "source_id", "title"),
         ("status", "head", "priority", "received", "profile"),
         ("profile", "received", "rule"),
         ("profile", "status", "head", "uncertainty"),

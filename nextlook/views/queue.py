@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -17,6 +16,7 @@ from nextlook.runtime import Runtime
 from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, summaries
 from records.access import Caller
 from records.base import HOUR_MS, Frozen, iso, now_ms
+from records.pages import pages
 
 ROWS_OF: dict[str, dict[str, Any]] = {
     "open": OPEN_HEADS,
@@ -28,7 +28,7 @@ _EXPORTED = (
     "id", "source_id", "profile", "time", "received", "title", "rule", "entities", "repeats", "severity", "risk",
     "status", "verdict",
 )  # fmt: skip
-_EXPORTED_AT_ONCE = 1000
+_COUNTED = 1000
 # At the start of a cell, or of what becomes one where the separator is a semicolon or a tab. Full-width signs count.
 _FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]*+[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
@@ -59,6 +59,7 @@ class Queue(BaseModel):
 class Counts(BaseModel):
     matching: int
     older: int = Field(description="Rows that match but for the age window.")
+    most: int | None = Field(None, description="In a search for an entity, each count stops here.")
 
 
 def read_queue(runtime: Runtime, caller: Caller, filters: Filters, limit: int) -> Queue:
@@ -79,8 +80,14 @@ def read_queue(runtime: Runtime, caller: Caller, filters: Filters, limit: int) -
 
 def count_queue(runtime: Runtime, filters: Filters) -> Counts:
     where, window = _conditions(runtime, filters), _window(runtime, filters)
-    older = runtime.store.count(EVENTS, where | {"received": Between(high=window["received"].low)}) if window else 0
-    return Counts(matching=runtime.store.count(EVENTS, where | window), older=older)
+    store = runtime.store
+    if "entities" in where:  # these are counted by reading each row, and an address may be on a million
+        spans = [window, *([{"received": Between(high=window["received"].low)}] if window else [])]
+        matching, *older = (len(store.find(EVENTS, where | span, [], _COUNTED, [])) for span in spans)
+        return Counts(matching=matching, older=sum(older), most=_COUNTED)
+    # In this order, an event that arrives between the two counts cannot pass for an older one.
+    total, matching = store.count(EVENTS, where) if window else 0, store.count(EVENTS, where | window)
+    return Counts(matching=matching, older=max(total - matching, 0))
 
 
 def queue_csv(runtime: Runtime, caller: Caller, filters: Filters) -> Iterator[str]:
@@ -88,7 +95,7 @@ def queue_csv(runtime: Runtime, caller: Caller, filters: Filters) -> Iterator[st
     where = _conditions(runtime, filters) | _window(runtime, filters)
     rows = runtime.store.scan(EVENTS, where, ["-priority"], SUMMARY_COLUMNS)
     yield "\ufeff" + _csv([list(_EXPORTED)])
-    while page := list(islice(rows, _EXPORTED_AT_ONCE)):
+    for page in pages(rows):
         yield _csv([_cells(line) for line in _lines(runtime.store, caller, filters, page)])
 
 

@@ -23,6 +23,9 @@ BY_RISK = ["-priority", "-received"]
         (RECENT | {"profile": "demo", "reserved": "unjudged"}, ["-severity"], ("reserved",)),
         ({"reserved": "unjudged", "profile": "demo", "rule": "1"}, [], ("reserved",)),
         ({"stack": OneOf(["a", "b"]), "status": "open", "head": False}, [], ("stack",)),
+        ({"stack": "a"}, ["-time"], ("stack",)),
+        ({"stack": Between("a", "b"), "status": "open", "head": False, "stacked": Between(high=1)}, [], ("stack",)),
+        ({"profile": "demo", "status": "open", "model": Not("1")}, [], ("status", "received")),
         ({"profile": "demo"}, ["-received"], ("profile", "received")),
     ],
 )

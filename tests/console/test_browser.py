@@ -122,7 +122,7 @@ def test_iterative_mode_suggests_and_recomputes(world, page, visit):
         float(text.replace("\u2212", "-")) for text in page.locator(".c0 .chart.evidence text").all_text_contents()
     ]
     assert drawn == pytest.approx(shown["evidence"]["true_positive"], abs=0.006)
-    press(page, "a", "1", "0", "Control+Enter")
+    press(page, "a", "1", "0", "Enter")
     saved(page)
     assert world.verdicts(event=event)[0].confidence == 10
     assert steps(world, event) == (
@@ -232,7 +232,7 @@ def test_an_email_is_escalated_revealed_and_settled_with_its_markup_as_text(worl
     expect(page.locator(".revealed")).to_contain_text("robin.example@example.com")
     expect(page.locator(".revealed").get_by_text(MARKUP, exact=True)).to_be_visible()
     expect(page.locator("#injected, main img")).to_have_count(0)
-    press(page, "a", "9", "Control+Enter")
+    press(page, "a", "9", "Enter")
     saved(page)
     assert (world.row(event)["status"], world.verdicts(event=event)[-1].ground_truth) == ("judged", True)
     (entry,) = world.api("admin").get("audit", params={"actor": investigator, "action": "email.reveal"}).json()

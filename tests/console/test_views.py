@@ -49,11 +49,12 @@ def test_the_queue_is_by_risk_and_filters_narrow_it(world, analyst):
 
 def test_the_age_window_says_what_it_hides_and_never_hides_an_escalation(world, analyst):
     word = world.unique("aged")
-    fresh, old, escalated = world.alerts(3, title=word)
+    fresh, old, escalated = world.alerts(3, title=word, host=(host := world.unique("host")))
     world.store.update(EVENTS, [{"id": event, "received": now_ms() - 4 * DAY_MS} for event in (old, escalated)])
     analyst.post("verdicts", json=[{"id": escalated, "action": "escalate"}])
     assert listed(analyst, search=word) == [fresh]
-    assert analyst.get("queue/counts", params={"search": word}).json() == {"matching": 1, "older": 1}
+    assert analyst.get("queue/counts", params={"search": word}).json() == {"matching": 1, "older": 1, "most": None}
+    assert analyst.get("queue/counts", params={"search": host}).json() == {"matching": 1, "older": 1, "most": 1000}
     assert set(listed(analyst, search=word, hours=0)) == {fresh, old}
     assert listed(analyst, search=word, status="escalated") == [escalated]
 

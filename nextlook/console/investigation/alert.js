@@ -1,7 +1,7 @@
 // The event itself, whether or not there is a model, and what people have said about it.
 
 import { hasRole, route, send } from "../lib/api.js";
-import { el, externalLink, fill } from "../lib/dom.js";
+import { el, externalLink, fill, sideLink } from "../lib/dom.js";
 import { searchFor } from "../lib/events.js";
 import { instant, words } from "../lib/format.js";
 import { dialog } from "../lib/forms.js";
@@ -20,8 +20,8 @@ export function alertCard({ event, kind, details, raw, time_in_future }, signal)
   const list = el(
     "dl.fields",
     fact("Time", [instant(event.time), " ", time_in_future && badge("In the future", "warn")]),
-    event.rule && fact("Rule", el("a", { href: searchFor({ rule: event.rule }) }, event.rule)),
-    Object.entries(event.entities).map(([role, value]) => fact(words(role), el("a", { href: searchFor({ search: `${role}:${value}` }) }, value))),
+    event.rule && fact("Rule", sideLink(searchFor({ rule: event.rule }), event.rule)),
+    Object.entries(event.entities).map(([role, value]) => fact(words(role), sideLink(searchFor({ search: `${role}:${value}` }), value))),
     techniques.length > 0 && fact("ATT&CK", techniques),
     fields.map(([name, text]) => text.length <= LONG && fact(name, text)),
     fields.map(([name, text]) => text.length > LONG && longFact(name, text)),

@@ -1,7 +1,7 @@
 // Other events beside this one: similar past cases, the timeline, and the rest of its stack.
 
 import { get, route, send } from "../lib/api.js";
-import { el } from "../lib/dom.js";
+import { el, sideLink } from "../lib/dom.js";
 import { entity, pageOf, repeats, statusBadge, titleOf } from "../lib/events.js";
 import { count, duration, instant, percent } from "../lib/format.js";
 import { ask } from "../lib/forms.js";
@@ -10,7 +10,7 @@ import { attempt, toast } from "../lib/toast.js";
 
 const NEAREST = 6;
 
-const link = (event) => el("a.clipped", { href: pageOf(event.id), dir: "auto" }, titleOf(event));
+const link = (event) => el("span.clipped", { dir: "auto" }, sideLink(pageOf(event.id), titleOf(event)));
 const none = (text) => el("p.none.muted", text);
 
 export function similarCard({ event, classes }) {
@@ -58,7 +58,7 @@ export const showStack = attempt("The stack did not load.", async (event, reload
     el(
       "li.line",
       el("input", { type: "checkbox", name: member.id, "aria-label": `Select the alert of ${instant(member.time)}` }),
-      el("a", { href: pageOf(member.id), onclick: () => box.close() }, instant(member.time)),
+      sideLink(pageOf(member.id), instant(member.time)),
       el("span.clipped.grows", Object.entries(member.entities).map(entity)),
       statusBadge(member),
     );

@@ -64,6 +64,7 @@ export function verdictBar(found, { trace, page, done, signal }) {
   function pick(name, index) {
     const control = bar.querySelectorAll(`[name=${name}]`)[index];
     if (control && !fields.disabled) control.checked = true;
+    if (document.activeElement.matches("a, button")) document.activeElement.blur(); // or Enter would press it, not save
     fill(problem);
   }
 

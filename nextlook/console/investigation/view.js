@@ -1,6 +1,6 @@
 // One investigation, put together. The event page and batch review both show it.
 
-import { get, route } from "../lib/api.js";
+import { get, hasRole, route } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { statusBadge, titleOf } from "../lib/events.js";
 import { count } from "../lib/format.js";
@@ -33,7 +33,8 @@ export function investigation(id, { leading, trailing, done, skip, inBatch = fal
     const context = contextCard(found, signal);
     const bar = verdictBar(found, { trace: context.trace, page, done, signal });
     const held = el("div", { role: "alert" });
-    if (!inBatch) holdEvent(id, (error) => showClaim(held, bar, error), signal);
+    const waiting = event.status === "open" || (event.status === "escalated" && hasRole("investigator"));
+    if (waiting && !inBatch) holdEvent(id, (error) => showClaim(held, bar, error), signal);
     bindKeys("Moving on", [{ keys: ["."], label: "Skip to the next event", run: skip }], signal);
 
     const stack = event.repeats > 1 && el("button", { onclick: () => showStack(event, view.reload) }, `Stack of ${count(event.repeats, "alert")}`);

@@ -14,6 +14,9 @@ export function fill(parent, ...children) {
   return parent;
 }
 
+/** A link within the console that opens in a new tab, so that work in hand on this page is not lost. */
+export const sideLink = (address, ...children) => el("a", { href: address, target: "_blank" }, children);
+
 export function externalLink(address, ...children) {
   if (!/^https?:\/\//i.test(address)) return el("span", children);
   return el("a", { href: address, target: "_blank", rel: "noopener noreferrer" }, children);

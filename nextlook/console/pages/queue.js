@@ -80,11 +80,12 @@ function page(name, title, filters, signal) {
 
   async function showCounts() {
     const asked = queue;
-    const { matching, older } = await get("queue/counts", filters).catch(() => ({}));
+    const { matching, older, most } = await get("queue/counts", filters).catch(() => ({}));
     if (asked !== queue || matching === undefined) return;
+    const counted = (n) => number(n) + (n === most ? "+" : "");
     const order = { open: "riskiest first", escalated: "oldest first", judged: "latest first" }[filters.status];
-    const hidden = el("a", { href: `#/${name}${queryString({ ...filters, hours: 0 })}` }, `${number(older)} older`);
-    fill(summary, `${number(matching)} ${filters.status}, ${order}`, older > 0 && [" · ", hidden]);
+    const hidden = el("a", { href: `#/${name}${queryString({ ...filters, hours: 0 })}` }, `${counted(older)} older`);
+    fill(summary, `${counted(matching)} ${filters.status}, ${order}`, older > 0 && [" · ", hidden]);
   }
 
   function rows() {

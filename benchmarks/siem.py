@@ -157,9 +157,8 @@ def speed(folder, _):
                 before, started = sum(process.cpu_times()[:2]), time.monotonic()
             client.post("/api/v1/events/wazuh", content=b"".join(lines[start : start + 2000])).raise_for_status()
         report("serve, from HTTP to SQLite", sum(process.cpu_times()[:2]) - before, len(lines) - 2000)
-        print(
-            f"  by the clock, with the sender on the same core: {(len(lines) - 2000) / (time.monotonic() - started):,.0f}/s"
-        )
+        rate = (len(lines) - 2000) / (time.monotonic() - started)
+        print(f"  by the clock, with the sender on the same core: {rate:,.0f} a second")
 
 
 def memory(*_):

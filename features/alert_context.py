@@ -34,8 +34,8 @@ class _State(msgspec.Struct):
     varieties: dict[By, Varieties] = {}
     judgements: dict[By, Judgements] = {}
     runs: Recent[list[Run]] = msgspec.field(default_factory=lambda: Recent(_ROOM))
-    labels: Recent[dict[str, str]] = msgspec.field(default_factory=lambda: Recent(_ROOM))
-    """For each judged event, its label by each analyst, the latest last."""
+    labels: Recent[dict[str, tuple[bool, str]]] = msgspec.field(default_factory=lambda: Recent(_ROOM))
+    """For each judged event, each analyst's label and whether it is ground truth, the latest last."""
     counted: Recent[str] = msgspec.field(default_factory=lambda: Recent(_ROOM // 2))
     """The latest events, so that history which is both trained on and replayed counts once."""
     clock: tuple[float, float] | None = None
@@ -92,16 +92,15 @@ class AlertContext:
         return events
 
     def observe(self, verdicts: Sequence[Verdict]) -> None:
-        """An event counts once, with the latest label that has not been withdrawn."""
+        """An event counts once, with its ground truth or else the latest label that has not been withdrawn."""
         for verdict in verdicts:
-            if verdict.action == "escalate":
-                continue
             labels = self._state.labels.use(verdict.event, dict)
-            before = next(reversed(labels.values()), None)
-            labels.pop(verdict.analyst, None)
-            if verdict.action == "label" and verdict.label:
-                labels[verdict.analyst] = verdict.label
-            if (after := next(reversed(labels.values()), None)) == before:
+            before = _standing(labels)
+            if verdict.label or verdict.action == "withdraw":
+                labels.pop(verdict.analyst, None)
+            if verdict.label:
+                labels[verdict.analyst] = verdict.ground_truth, verdict.label
+            if (after := _standing(labels)) == before:
                 continue
             keys = Keys([verdict.rule], [dict(entity.split(":", 1) for entity in verdict.entities)])
             for by, judgements in self._state.judgements.items():
@@ -196,6 +195,10 @@ class AlertContext:
                 read = str.casefold if name in events.table.words else _number
                 found = {entity: read(cell) for entity, cell in cells.items() if cell}
             events.table.fill(name, list(map(found.get, entities)))
+
+
+def _standing(labels: dict[str, tuple[bool, str]]) -> str | None:
+    return max(reversed(labels.values()), key=lambda said: said[0])[1] if labels else None
 
 
 def _number(cell: str) -> float:

@@ -1,6 +1,7 @@
 """From a message's bytes to a record, within the stated limits."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -20,10 +21,11 @@ def decode(
         try:
             return message, _record(message, most_keys, envelope=envelope)
         except ValueError:
-            if not repair or not isinstance(message.body, bytes) or len(message.body) > limits.EVENT_BYTES:
-                raise
-            message = replace(message, body=repaired(message.body))
-            return message, _record(message, most_keys, envelope=envelope)
+            if repair and isinstance(message.body, bytes) and len(message.body) <= limits.EVENT_BYTES:
+                with suppress(ValueError):
+                    mended = replace(message, body=repaired(message.body), fault=None)
+                    return mended, _record(mended, envelope=envelope)
+            raise
 
     sound, records, faulty = [], [], []
     for message in messages:

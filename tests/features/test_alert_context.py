@@ -77,6 +77,12 @@ def test_a_verdict_counts_from_when_it_was_given_until_it_is_changed():
     assert short == [None, "t", "f", "b", "t", "t", None, "t"]
 
 
+def test_a_later_opinion_does_not_replace_ground_truth():
+    context = AlertContext(WAZUH)
+    context.observe([said("a", 1).model_copy(update={"ground_truth": True}), said("a", 2, "false_positive", "bo")])
+    assert derive([wazuh(1, 3)], context).table.column("rule_true") == [1]
+
+
 @pytest.mark.parametrize("time", ["2999-01-01T00:00:00Z", "not a time"])
 def test_a_future_or_unreadable_time_moves_no_window_and_ends_no_stack(time):
     events = derive([wazuh(1, 0), wazuh(2) | {"timestamp": time}, wazuh(3, 10)])

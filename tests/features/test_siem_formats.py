@@ -157,7 +157,9 @@ def test_nothing_written_into_a_field_keeps_an_alert_out(fields, rule, log):
     details(load_profile("wazuh"), events.items[1].raw)
 
 
-@pytest.mark.parametrize("odd", [b'"\xff\xfe"', b'"\\ud800"', b'"a\x00\tb"', b"1e999", b"NaN", b"9" * 5000])
+@pytest.mark.parametrize(
+    "odd", [b'"\xff\xfe"', b'"\\ud800"', b'"a\x00\tb"', b"1e999", b"NaN", b"9" * 5000, b"[" * 500 + b"]" * 500], ids=len
+)
 def test_bytes_that_json_forbids_are_mended(odd):
     line = json.dumps(wazuh(1, url="ODD", srcip="192.0.2.1")).encode().replace(b'"ODD"', odd)
     (event,) = parse([line]).events.items

@@ -110,7 +110,7 @@ class Soc:
 
 
 def ait_alerts(path):
-    """An AIT-ADS scenario as Wazuh alerts by time, each with its attack step or None. The files have no other fields."""
+    """An AIT-ADS scenario as Wazuh alerts by time, each with its attack step or None."""
     with gzip.open(path, "rt") as text:
         rows = sorted((int(time), *rest) for time, *rest in list(csv.reader(text))[1:])
     for number, (time, name, ip, _, short, _, step) in enumerate(rows):

@@ -6,18 +6,18 @@ from random import Random
 
 from connectors.claims import claim, release
 from connectors.feedback import histories, last_batch, save_batch
-from connectors.store import Not, Store
+from connectors.store import Not, OneOf, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
 from nextlook.pool import StoredPool
 from nextlook.runtime import Runtime
-from policies.checks import choose_checks, disguised
+from policies.checks import choose_checks, disguised, known_answers, screening_left
 from policies.mixes import choose, parse_mix
-from policies.standing import standings
 from records.access import Caller, Role
 from records.base import now_ms
 from records.batches import CHECKS, KNOWN, Batch, Item
 from records.errors import NotFoundError
+from retrain.labels import read_standings
 
 NEXT_ANALYST = "(prepared batch)"
 """Holds a scheduled batch until someone asks for one. No account can have this name."""
@@ -128,12 +128,17 @@ def _checks(
         for settled in (True, False)
         for row in store.find(VERDICTS, where | {"ground_truth": settled}, ["-recorded"], _CHECK_CANDIDATES, ["event"])
     }
-    stored = store.get(EVENTS, list(candidates.difference(item.event for item in held)), [])
-    unseen = (h for h in histories(store, list(stored)).values() if all(v.analyst != caller.name for v in h))
-    own = store.scan(VERDICTS, {"profile": profile, "analyst": caller.name, "slot": KNOWN}, columns=["event"])
-    given = {row["event"] for row in own}.union(item.event for item in held if item.slot == KNOWN)
-    events = standings(verdict for history in unseen for verdict in history).values()
-    return choose_checks(events, runtime.feed(profile).profile.label.benign, len(given), places, random)
+    seen = store.scan(VERDICTS, {"event": OneOf(list(candidates)), "analyst": caller.name}, columns=["event"])
+    candidates.difference_update((row["event"] for row in seen), (item.event for item in held))
+    unseen = read_standings(store, {"event": OneOf(list(store.get(EVENTS, list(candidates), [])))}).values()
+    own = store.find(
+        VERDICTS, {"profile": profile, "analyst": caller.name, "slot": KNOWN}, [], _CHECK_CANDIDATES, ["event"]
+    )
+    answers = known_answers(
+        read_standings(store, {"event": OneOf([row["event"] for row in own])}).values(), caller.name
+    )
+    owed = max(screening_left(answers) - sum(item.slot == KNOWN for item in held), 0)
+    return choose_checks(unseen, runtime.feed(profile).profile.label.benign, owed, places, random)
 
 
 def _disguised(store: Store, checks: dict[str, str], others: Sequence[Item]) -> list[Item]:

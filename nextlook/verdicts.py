@@ -1,23 +1,26 @@
 """The one way in for verdicts and traces, whoever sends them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from connectors.claims import release
 from connectors.feedback import add_traces, add_verdicts, histories, last_batch
 from connectors.stacks import cover
-from connectors.store import Row, Store
+from connectors.store import OneOf, Row, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
 from connectors.webhook import notify
 from nextlook.runtime import Runtime
-from policies.standing import Standing, standings
+from policies.standing import Standing
 from records import limits
 from records.access import Caller, Role
 from records.base import digest, now_ms
+from records.batches import Batch
 from records.errors import ForbiddenError, NextlookError, NotFoundError
 from records.feedback import Submission, Trace, TraceSubmission, Verdict, fresh_id
 from records.profile import fold
 from records.values import quote
+from retrain.labels import read_standings
 
 _SAID = {"action", "label", "confidence", "note", "relied_on", "ground_truth"}
 
@@ -34,7 +37,7 @@ def record_verdicts(
     events = _events(store, "verdict", submissions, ["profile", "status", "stack", "rule", "entities", "claimed_by"])
     profiles = {event["profile"] for event in events.values()}
     spellings = {profile: _spellings(runtime, profile) for profile in profiles}
-    places = {event: place for p in profiles for event, place in _batch_places(store, p, caller.name).items()}
+    batches = {profile: last_batch(store, profile, caller.name) for profile in profiles}
     past = histories(store, list(events))
     entries, fresh = [], []
     for number, submission in enumerate(submissions, 1):
@@ -42,7 +45,6 @@ def record_verdicts(
         own = [verdict for verdict in history if verdict.analyst == caller.name]
         if submission.action == "withdraw" and not own:
             raise NotFoundError(f"verdict {number}: {caller.name} has no verdict on {submission.id} to withdraw")
-        first_place = own[0].model_dump(include={"batch", "slot", "chance"}) if own else places.get(submission.id, {})
         verdict = Verdict(
             id=_entry_id(caller, key, number, submission.id),
             event=submission.id,
@@ -50,9 +52,9 @@ def record_verdicts(
             label=_spell(f"verdict {number}", submission, spellings[event["profile"]], caller),
             ground_truth=submission.action == "label" and _settles(caller, event, own),
             recorded=max(now_ms(), history[-1].recorded + 1 if history else 0),  # times alone order a history
-            **submission.model_dump(include={"action", "confidence", "note", "relied_on", "mode", "opened"}),
+            **submission.model_dump(include={"action", "confidence", "note", "relied_on", "mode"}),
             **{name: event[name] for name in ("profile", "stack", "rule", "entities")},
-            **first_place,
+            **_circumstances(submission, own, batches[event["profile"]]),
         )
         if earlier := _repeated(verdict, own):
             entries.append(earlier)
@@ -153,11 +155,18 @@ def _settles(caller: Caller, event: Row, own: Sequence[Verdict]) -> bool:
     return caller.role is Role.INVESTIGATOR or (caller.role is Role.ADMIN and on_the_case)
 
 
-def _batch_places(store: Store, profile: str, analyst: str) -> dict[str, Row]:
-    batch = last_batch(store, profile, analyst)
-    if batch is None:
-        return {}
-    return {item.event: {"batch": batch.id, "slot": item.slot, "chance": item.chance} for item in batch.items}
+def _circumstances(submission: Submission, own: Sequence[Verdict], batch: Batch | None) -> dict[str, Any]:
+    """Which batch and slot brought the event to the analyst, and when they had it before them."""
+    if placed := next((verdict for verdict in own if verdict.batch), None):
+        return {"batch": placed.batch, "slot": placed.slot, "chance": placed.chance, "opened": submission.opened}
+    if batch and (item := next((item for item in batch.items if item.event == submission.id), None)):
+        return {
+            "batch": batch.id,
+            "slot": item.slot,
+            "chance": item.chance,
+            "opened": submission.opened or batch.created,
+        }
+    return {"opened": submission.opened}
 
 
 def _repeated(verdict: Verdict, own: Sequence[Verdict]) -> Verdict | None:
@@ -169,7 +178,7 @@ def _repeated(verdict: Verdict, own: Sequence[Verdict]) -> Verdict | None:
 def _settle(store: Store, events: Sequence[str]) -> dict[str, Standing]:
     """Bring the events' status in line with their histories, again if a colleague's verdict came in meanwhile."""
     written: dict[str, Standing] = {}
-    while (current := standings(v for each in histories(store, events).values() for v in each)) != written:
+    while (current := read_standings(store, {"event": OneOf(events)})) != written:
         store.update(EVENTS, [{"id": s.event, "status": s.status, "verdict": s.label} for s in current.values()])
         written = current
     return written

@@ -11,22 +11,40 @@ from records.batches import KNOWN, OVERLAP, Item
 
 SCREENING_CASES = 10
 """Known cases that a new analyst answers before their batches become ordinary ones."""
+_LONGEST_SCREENING = 30
+_CONVINCING = 0.85
 
 _ORDINARY = {KNOWN: 1, OVERLAP: 1, "": 18}
 _SCREENING = {KNOWN: 10, OVERLAP: 1, "": 9}
 
 
-def choose_checks(
-    events: Iterable[Standing], benign: Collection[str], answered: int, size: int, random: Random
-) -> dict[str, str]:
-    """Slots by event, for a batch of `size`.
+def known_answers(events: Iterable[Standing], analyst: str) -> list[bool]:
+    """Whether the analyst was right, for each of their opinions that has ground truth, oldest first."""
+    answers = [
+        (v.recorded, v.label == e.truth.label) for e in events if e.truth for v in e.opinions if v.analyst == analyst
+    ]
+    return [right for _, right in sorted(answers)]
 
-    `events` are ones that the analyst has never judged, and `answered` counts the known cases that they have.
+
+def screening_left(answers: Sequence[bool]) -> int:
+    """Known cases still to answer. A round that leaves doubt is followed by another, so bad luck is not final."""
+    for end in range(SCREENING_CASES, _LONGEST_SCREENING + 1, SCREENING_CASES):
+        if len(answers) < end or sum(answers[:end]) >= _CONVINCING * end:
+            return max(end - len(answers), 0)
+    return 0
+
+
+def choose_checks(
+    events: Iterable[Standing], benign: Collection[str], screening: int, size: int, random: Random
+) -> dict[str, str]:
+    """Slots by event, for `size` places, from `events` that the analyst has never judged.
+
+    `screening` is the number of known cases that they still owe.
     """
     events = [event for event in events if event.status == "judged"]
-    counts = places(_SCREENING if answered < SCREENING_CASES else _ORDINARY, size, random.random())
-    if answered < SCREENING_CASES:
-        counts[KNOWN] = min(counts[KNOWN], SCREENING_CASES - answered)
+    counts = places(_SCREENING if screening else _ORDINARY, size, random.random())
+    if screening:
+        counts[KNOWN] = min(counts[KNOWN], screening)
     candidates = {
         KNOWN: [event for event in events if event.truth],
         OVERLAP: [event for event in events if not event.truth and len(event.opinions) == 1],

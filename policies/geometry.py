@@ -15,7 +15,8 @@ _CATEGORIES = 16
 """The commonest values of a categorical feature that get a dimension each."""
 _LANDMARKS = 300
 """The most points that are ever compared with each other, or that stand for all the rest."""
-_NEIGHBOURS = 5
+_NEIGHBOURS = 2
+"""Landmarks that may lie near an outlier. One may be the point itself."""
 
 
 def standardised(table: FeatureTable) -> Points:
@@ -50,11 +51,19 @@ def clusters(points: Points, count: int) -> NDArray[np.intp]:
     return nearest
 
 
-def isolation(points: Points) -> NDArray[np.float32]:
-    """(events,) How far each is from the few nearest of an even sample of them all."""
-    distances = _squared_distances(points, _landmarks(points))
-    rank = min(_NEIGHBOURS, distances.shape[1] - 1)
-    return np.partition(distances, rank, axis=1)[:, rank]
+def outliers(points: Points, seen: Points, count: int) -> list[int]:
+    """The points that lie farthest from the crowd, from those `seen` before, and from each other."""
+    crowd = _squared_distances(points, _landmarks(points))
+    rank = min(_NEIGHBOURS, crowd.shape[1] - 1)
+    distances = np.column_stack([np.partition(crowd, rank, axis=1)[:, rank], _squared_distances(points, seen)]).min(
+        axis=1
+    )
+    picks: list[int] = []
+    for _ in range(min(count, len(points))):
+        picks.append(int(distances.argmax()))
+        np.minimum(distances, ((points - points[picks[-1]]) ** 2).sum(axis=1), out=distances)
+        distances[picks[-1]] = -np.inf
+    return picks
 
 
 def _indicators(words: list[str | None]) -> NDArray[np.float64]:

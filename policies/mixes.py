@@ -13,10 +13,11 @@ Mix = dict[str, int]
 """Shares by strategy. Strategies choose in this order, after any random draw."""
 
 MIXES: dict[str, Mix] = {
-    "default": {"riskiest": 10, "edig": 8, "random": 2},
+    "default": {"riskiest": 8, "edig": 4, "rbm": 4, "novelty": 2, "random": 2},
     "14/3/3": {"riskiest": 14, "uncertainty": 3, "random": 3},
 }
-_WITHOUT_MODEL = "novelty"
+_FIRST_DEFAULT: Mix = {"riskiest": 4, "novelty": 14, "random": 2}
+"""The default before there is a model, when the queue's order says little."""
 
 
 def parse_mix(text: str) -> Mix:
@@ -48,9 +49,11 @@ def places(mix: Mix, size: int, phase: float) -> Mix:
 
 def choose(pool: Pool, mix: Mix, size: int, phase: float = 0.5) -> list[Item]:
     """`size` different events, unless the pool runs out."""
+    if mix == MIXES["default"] and not pool.has_model:
+        mix = _FIRST_DEFAULT
     counts = Counter[str]()
     for name, count in places(mix, size, phase).items():
-        counts[name if pool.has_model or not STRATEGIES[name].needs_model else _WITHOUT_MODEL] += count
+        counts[name if pool.has_model or not STRATEGIES[name].needs_model else "novelty"] += count
     items: list[Item] = []
     # Drawn from what the others had left, random places would miss the riskiest events and be no fair sample.
     for name, count in sorted((+counts).items(), key=lambda part: part[0] != "random"):

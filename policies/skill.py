@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from policies.checks import SCREENING_CASES
+from policies.checks import known_answers, screening_left
 from policies.standing import Standing, sureness
 from policies.weights import analyst_weights
 from records.base import Frozen
@@ -133,6 +133,7 @@ def _score(name: str, opinions: Sequence[tuple[Verdict, Standing]], weight: floa
     known = [(verdict, verdict.label == event.truth.label) for verdict, event in opinions if event.truth]
     rated = [(10 * sureness(verdict), right) for verdict, right in known if verdict.confidence is not None]
     stated = [verdict.confidence for verdict in verdicts if verdict.confidence is not None]
+    screening = screening_left(known_answers((event for _, event in opinions), name))
     bands = []
     for lowest, highest in _BANDS:
         within = [(confidence, right) for confidence, right in rated if lowest <= round(confidence) <= highest]
@@ -149,6 +150,6 @@ def _score(name: str, opinions: Sequence[tuple[Verdict, Standing]], weight: floa
         overconfidence=fmean(confidence / 10 - right for confidence, right in rated) if rated else None,
         agreement=rate([o.label == v.label for v, event in opinions for o in event.opinions if o is not v]),
         weight=weight,
-        screening="under way" if len(known) < SCREENING_CASES else "passed" if weight >= _PASSING_WEIGHT else "failed",
+        screening="under way" if screening else "passed" if weight >= _PASSING_WEIGHT else "failed",
         advice=stopping_advice(verdicts),
     )

@@ -67,7 +67,8 @@ def graded_label(positive: bool, confidence: int) -> int:
 
 
 def _firmness(verdict: Verdict) -> float:
-    return 0.1 + 0.9 * sureness(verdict)
+    """Full from a confidence of 8, a quarter at 5, and never nothing."""
+    return 0.02 + 0.98 * min(sureness(verdict) / 0.8, 1) ** 3
 
 
 def _doubt(event: Standing) -> float:

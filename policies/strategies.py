@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from features.table import FeatureTable
-from policies.geometry import clusters, directions, isolation, standardised
+from policies.geometry import Points, clusters, directions, outliers, standardised
 from policies.ranking import Measure, Ranking, Values, least_confident, narrow_margin, shannon_entropy
 
 SHORTLIST = 200
@@ -85,10 +85,9 @@ def novelty(pool: Pool, count: int) -> list[str]:
     ids = list(dict.fromkeys([*pool.top("priority", max(SHORTLIST, count)), *pool.sample(_SURVEY)]))
     if not ids:
         return []
-    scores = pool.novelty(ids)
-    if np.isnan(scores).all():
-        scores = isolation(standardised(pool.features(ids)))
-    return _best(ids, scores, count)
+    if not np.isnan(scores := pool.novelty(ids)).all():
+        return _best(ids, scores, count)
+    return [ids[row] for row in outliers(*_points(pool, ids, pool.recent()[0]), count)]
 
 
 @strategy("The model is unsure of it, and it resembles events that analysts judged with confidence.")
@@ -129,10 +128,16 @@ def _ranked(pool: Pool, count: int, *, with_confidence: bool) -> list[str]:
     if not (ids := _shortlist(pool, count)):
         return []
     judged, confidence = pool.recent()
-    candidates, labelled = np.split(standardised(pool.features([*ids, *judged])), [len(ids)])
+    candidates, labelled = _points(pool, ids, judged)
     unsure = least_confident(pool.probabilities(ids))
     ranking = Ranking(candidates, unsure, labelled, confidence if with_confidence else None)
     return [ids[row] for row in ranking.pick(count, clusters(directions(candidates), _CLUSTERS))]
+
+
+def _points(pool: Pool, candidates: Sequence[str], judged: Sequence[str]) -> tuple[Points, Points]:
+    """On one scale."""
+    points = standardised(pool.features([*candidates, *judged]))
+    return points[: len(candidates)], points[len(candidates) :]
 
 
 def _best(ids: Sequence[str], scores: Values, count: int) -> list[str]:

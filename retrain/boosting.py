@@ -39,14 +39,17 @@ class Shape:
         def between(little: float, much: float) -> float:
             return float(np.interp(np.log10(rows), (2.5, 4.5), (little, much)))
 
+        # Random cuts gain from more trees, and with one tree to a round their evidence is still cheap.
+        random_cuts = rows < 500
+        patient = random_cuts and examples.labels.max() == 1
         return cls(
-            rounds=60,
+            rounds=150 if patient else 60,
             depth=6,
-            rate=between(0.1, 0.4),
+            rate=0.07 if patient else between(0.1, 0.4),
             least_gain=min(2, rows / 45_000),
             least_weight=between(0.05, 0.3),
             columns=between(0.4, 1),
-            random_cuts=rows < 500,
+            random_cuts=random_cuts,
         )
 
 

@@ -1,12 +1,10 @@
-"""The labels that the store holds, ready for training."""
-
-from collections.abc import Sequence
+"""The labels that stand in the store."""
 
 from connectors.feedback import read_verdicts
-from connectors.store import Store
-from policies.soft_labels import Labelled, soft_labels
+from connectors.store import Store, Where
+from policies.standing import Standing, standings
 
 
-def labelled(store: Store, profile: str, classes: Sequence[str] = ()) -> Labelled:
-    """One row for each judged event, however many alerts its verdict covers. New classes come after `classes`."""
-    return soft_labels(read_verdicts(store, {"profile": profile}), classes)
+def read_standings(store: Store, where: Where) -> dict[str, Standing]:
+    """By event: what stands of the verdicts that match."""
+    return standings(read_verdicts(store, where))

@@ -5,15 +5,19 @@ import pytest
 from connectors.claims import claim, holder, release
 from connectors.feedback import read_traces, read_verdicts
 from nextlook.verdicts import record_verdicts
+from policies.soft_labels import soft_labels
 from records.access import Caller, Role
 from records.base import now_ms
 from records.feedback import Submission
-from retrain.labels import labelled
 
 
 def state(desk, event):
     row = desk.row(event)
     return row["status"], row["verdict"]
+
+
+def labelled(desk, classes=()):
+    return soft_labels(read_verdicts(desk.store, {}), classes)
 
 
 def history(desk):
@@ -26,10 +30,10 @@ def test_a_verdict_is_corrected_and_withdrawn_by_adding_to_its_history(desk):
     assert state(desk, event) == ("judged", "true_positive")
     desk.send("ann", {"id": event, "label": "FALSE_POSITIVE", "confidence": 9})
     assert state(desk, event) == ("judged", "false_positive")
-    assert labelled(desk.store, "demo").classes == ("false_positive",)
+    assert labelled(desk).classes == ("false_positive",)
     desk.send("ann", {"id": event, "action": "withdraw"})
     assert state(desk, event) == ("open", None)
-    assert len(labelled(desk.store, "demo")) == 0
+    assert len(labelled(desk)) == 0
     assert history(desk) == [("label", "true_positive"), ("label", "false_positive"), ("withdraw", None)]
 
 
@@ -71,7 +75,7 @@ def test_an_escalation_waits_for_an_investigator_whose_verdict_is_ground_truth(d
     desk.send("ivy", {"id": event, "label": "benign_positive", "confidence": 6}, role="investigator")
     desk.send("cat", {"id": event, "label": "true_positive", "confidence": 10})
     assert state(desk, event) == ("judged", "benign_positive")
-    labels = labelled(desk.store, "demo", ["true_positive"])
+    labels = labelled(desk, ["true_positive"])
     assert (labels.targets.tolist(), labels.weights.tolist(), labels.ground_truth.tolist()) == ([[0, 1]], [1], [True])
 
 
@@ -79,7 +83,7 @@ def test_an_admin_gives_ground_truth_only_on_an_escalated_event(desk):
     plain, escalated = desk.receive(2)
     desk.send("ann", {"id": escalated, "action": "escalate"})
     desk.judge("root", [plain, escalated], role="admin")
-    labels = labelled(desk.store, "demo")
+    labels = labelled(desk)
     assert dict(zip(labels.ids, labels.ground_truth, strict=True)) == {plain: False, escalated: True}
 
 

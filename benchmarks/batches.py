@@ -18,9 +18,9 @@ from nextlook.terminal import report_dead
 from policies.mixes import MIXES, parse_mix
 from records.profile_files import load_profile
 from retrain.history import read_history
-from studies.labellers import careful, guessing
-from studies.labelling import Campaign, auprc, label_everything
-from studies.labelling_tasks import Corpus, split_by, thinned
+from studies.labelling.campaign import Campaign, auprc, label_everything
+from studies.labelling.labellers import careful, guessing
+from studies.labelling.tasks import Corpus, split_by, thinned
 from studies.mail_features import labelled_mail
 
 DATA = Path(__file__).parents[2] / "shared" / "data" / "unsw"

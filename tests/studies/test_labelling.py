@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from policies.mixes import MIXES
-from studies.labellers import careful, guessing
-from studies.labelling import Campaign, auprc
-from studies.labelling_tasks import Corpus, split_by, thinned
+from studies.labelling.campaign import Campaign, auprc
+from studies.labelling.labellers import careful, guessing
+from studies.labelling.tasks import Corpus, split_by, thinned
 from tests.support.models import DEMO, demo_rows
 
 

@@ -21,3 +21,9 @@ def careful(truth: int, classes: int, random: np.random.Generator) -> tuple[int,
 def guessing(truth: int, classes: int, random: np.random.Generator) -> tuple[int, int]:
     """Picks a class at random, and is sure of it."""
     return int(random.integers(classes)), int(random.integers(9, 11))
+
+
+def overconfident(truth: int, classes: int, random: np.random.Generator) -> tuple[int, int]:
+    """Guesses on three events in five, and is as sure of those as of the rest."""
+    guess, confidence = guessing(truth, classes, random)
+    return guess if random.random() < 0.6 else truth, confidence

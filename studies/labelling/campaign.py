@@ -19,8 +19,8 @@ from policies.strategies import RECENT
 from records.feedback import Verdict
 from records.profile import Profile
 from retrain.classifier import fit_classifier
-from studies.labellers import Labeller
-from studies.labelling_tasks import Rows, Task
+from studies.labelling.labellers import Labeller
+from studies.labelling.tasks import Rows, Task
 
 Predict = Callable[[NDArray[np.float32]], Values]
 Learner = Callable[[Profile, NDArray[np.float32], Values, Values, int], Predict]

@@ -1,0 +1,1 @@
+"""ContextBuddy's simulation: analysts who learn by reinforcement, an assistant that imitates them, and their team."""

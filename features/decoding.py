@@ -24,7 +24,7 @@ def decode(
             if repair and isinstance(message.body, bytes) and len(message.body) <= limits.EVENT_BYTES:
                 with suppress(ValueError):
                     mended = replace(message, body=repaired(message.body), fault=None)
-                    return mended, _record(mended, envelope=envelope)
+                    return mended, _record(mended, most_keys, envelope=envelope)
             raise
 
     sound, records, faulty = [], [], []

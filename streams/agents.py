@@ -144,6 +144,8 @@ class Agents:
             result: T = await asyncio.shield(job.done)
         except asyncio.CancelledError:
             await asyncio.wait([job.done])  # a thread cannot be stopped, and may be using what the caller has locked
+            if not job.done.cancelled():
+                job.done.exception()  # nobody wants it now, and asyncio would log it as lost
             raise
         finally:
             self._waiting.discard(job)

@@ -6,6 +6,7 @@ Each fault strikes at the worst moment: after the store has taken a write, and b
 import os
 import random
 import threading
+import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 
@@ -77,8 +78,8 @@ def test_every_message_is_stored_or_dead_exactly_once(own_servers, trained):
         assert struck.wait(PATIENCE)
 
     def drained():
+        time.sleep(1)
         with suppress(BrokerError):
-            store.refresh(EVENTS)
             lag = group_lag(kafka)
             return len(lag) == 4 and not any(lag.values()) and group_lag(kafka) == lag
 
@@ -109,9 +110,10 @@ def test_every_message_is_stored_or_dead_exactly_once(own_servers, trained):
         eventually(drained, PATIENCE)
 
         fresh = slice(COUNT // 2, None)
+        store.refresh(EVENTS)
         assert store.count(EVENTS, {}) == 2 * fresh.start
         send(fresh)
-        eventually(lambda: store.count(EVENTS, {}) == len(plain) + len(with_context) and drained(), PATIENCE)
+        eventually(lambda: drained() and store.count(EVENTS, {}) == len(plain) + len(with_context), PATIENCE)
         assert staying.wait_until_ready().stop() == 0
 
         print(f"{proxy.seen[events, 409]:,} events came again, and {proxy.seen[events, 429]:,} writes got a 429")

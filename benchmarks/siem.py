@@ -21,13 +21,12 @@ from sklearn.metrics import f1_score
 
 from connectors.tables.events import EVENTS
 from features.alert_context import AlertContext
-from features.parsing import AlertParser
 from policies.skipping import safe_threshold
 from records.base import now_ms
 from records.profile_files import load_profile
 from retrain.history import relive
 from tests.support.service import Home, json_lines
-from tests.support.siem import Shift, Soc, ait_alerts, guide_split, messages, wazuh, write_rows
+from tests.support.siem import START, Shift, Soc, ait_alerts, guide_split, messages, parse, wazuh, write_rows
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 MISS_RATE = 0.0136
@@ -162,12 +161,14 @@ def speed(folder, _):
 
 
 def memory(*_):
-    profile = load_profile("wazuh")
-    parser, context = AlertParser(profile), AlertContext(profile)
+    """One batch of parsed alerts is given new ids, times and addresses again and again: parsing keeps nothing."""
+    context, events = AlertContext(load_profile("wazuh")), parse([wazuh(0, srcip="11.0.0.0")] * 2000).events
     before = psutil.Process().memory_info().rss
     for start in range(0, 1_000_000, 2000):
-        flood = (wazuh(n, n / 100, srcip=str(IPv4Address(0x0B000000 + n))) for n in range(start, start + 2000))
-        context.derive(parser.parse(messages(flood), now_ms()).events)
+        for number, event in enumerate(events.items, start):
+            event.id, event.time, event.stack_key = f"{number:016x}" * 2, START + number / 100, f"{number:032x}"
+            event.entities["source"] = str(IPv4Address(0x0B000000 + number))
+        context.derive(events)
         if (start + 2000) % 200_000 == 0:
             grown, snapshot = psutil.Process().memory_info().rss - before, len(context.snapshot())
             print(f"{start + 2000:,} addresses: {grown / 1e6:.0f} MB more memory, snapshot {snapshot / 1e6:.0f} MB")

@@ -20,8 +20,9 @@ _LONGEST_CATEGORY = 80
 # Each is matched against the end of a field's name, in lower case with `_` between its words. Earlier ones win.
 _TIME = (
     "timestamp|time_generated|event_time",
-    "time|ts|datetime|date",
-    "created|created_at|time_created|utc|at|.*time",
+    "^(time|ts|datetime|date)",
+    "(created|received|detected|occurred)(_at|_time|_date)?",
+    "time|ts|date|utc|at",
 )
 _ID = ("(alert|event|finding|detection)_(id|uid|uuid)", "uuid|uid|guid", "id")
 _RULE = ("(rule|signature|detector|detection|analytic)_(id|uid)", "rule|signature|rule_name", "event_code")

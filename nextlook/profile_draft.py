@@ -20,7 +20,7 @@ def write_profile(draft: Draft, sample: str) -> str:
     lines = [
         "# A draft from `nextlook profile init`. Check each guess, then try it with `nextlook profile check`.",
         *_table(None, {"description": f"Events like those in {sample}"}),
-        *_table("source", {"required": [draft.time or next(iter(draft.features))], "tolerant": True}),
+        *_table("source", {"required": [[*filter(None, [draft.time]), next(iter(draft.features))]], "tolerant": True}),
         *_event(draft),
         *_label(draft),
         *_features(draft),

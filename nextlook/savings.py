@@ -71,6 +71,7 @@ def describe(found: Savings) -> str:
         lines.append(
             f"Too little evidence: a miss rate of {found.miss_rate * 100:g}% at {sure} takes {found.attacks_needed:,} "
             f"attacks in the random sample. That needs about {found.verdicts_needed:,} more verdicts on random rows, "
+            f"{'' if found.attacks else 'or far more if attacks are rare, '}"
             "given once there is a model. Every batch has some, and the strategy random has only those."
         )
     else:

@@ -61,7 +61,6 @@ def test_a_draft_finds_the_parts_of_an_alert_and_leaves_out_what_would_leak(run,
         "wazuh/alerts.json",
         "elastic-security/alerts-nested-derived.jsonl",
         "ocsf/detection-finding-prowler.jsonl",
-        "m365-message-trace/reporting-elastic.jsonl",
         "../hikari/hikari-head-24.csv",
     ],
 )

@@ -73,7 +73,7 @@ def test_an_incident_of_many_rows_is_one_judgement_and_never_sees_its_own(tmp_pa
         return named | {"Timestamp": START + hour * 3600, "IncidentGrade": "TruePositive"}
 
     feed = Soc(tmp_path).runtime.feed("guide")
-    history = read_history(feed, [messages([row(1, 9), row(1, 0), row(1, 5), row(2, 12)])], list)
+    history = read_history(feed, [messages([row(1, 9), row(1, 0), row(1, 5), row(2, 20)])], list)
     assert history.labels == ["true_positive"] * 2
     assert history.table.column("own_true") == [None, 1]
 

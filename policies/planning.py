@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.policy import Policy
+from policies.policy import Choice
 
 TOLERANCE = 0.1
 """The most by which a plan's probabilities may differ from those of all context, in total variation."""
@@ -18,6 +18,17 @@ NONE = -1
 class Classifier(Protocol):
     def probabilities(self, x: NDArray[np.float32], opened: NDArray[np.int64]) -> NDArray[np.floating]:
         """(n, classes), from the initial features and the open groups alone."""
+
+
+class Planner(Protocol):
+    """A policy, or anything else that chooses as one does."""
+
+    @property
+    def groups(self) -> int: ...
+
+    def choose(
+        self, x: NDArray[np.float32], opened: NDArray[np.int64], probabilities: NDArray[np.floating]
+    ) -> Choice: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +62,7 @@ def agrees(shown: NDArray[np.floating], full: NDArray[np.floating]) -> NDArray[n
 
 
 def next_step(
-    policy: Policy,
+    policy: Planner,
     x: NDArray[np.float32],
     opened: NDArray[np.int64],
     shown: NDArray[np.floating],
@@ -67,7 +78,7 @@ def next_step(
 
 
 def make_plans(
-    policy: Policy, classifier: Classifier, x: NDArray[np.float32], full: NDArray[np.floating] | None
+    policy: Planner, classifier: Classifier, x: NDArray[np.float32], full: NDArray[np.floating] | None
 ) -> Plans:
     """One-time plans, checked against `full`, the probabilities from all context. With None, the policy is alone."""
     order = np.full((len(x), policy.groups), NONE, dtype=np.int8)

@@ -23,6 +23,7 @@ from retrain.training import FEWEST_POLICY_ROWS, policy_obstacle, train_model
 FEWEST_NEW_VERDICTS = 40
 """Once there is a reference set. A quarter of them are the later feedback."""
 FEWEST_HELD_TRACES = 15
+FEWEST_PRACTISED = 2000
 
 _FIRST = Decision(ruling="passed", why="It is the profile's first.")
 
@@ -175,7 +176,7 @@ class Round:
     def _practice(self) -> Rows:
         """Rows that the classifier did not fit are best: on those it is as unsure as it will be in service."""
         unseen = self.material.next_reference
-        return unseen if unseen.distinct >= FEWEST_POLICY_ROWS else self.material.training
+        return unseen if unseen.distinct >= FEWEST_PRACTISED else self.material.training
 
     def _measured(self, model: Model) -> Model:
         return measured(model, self.material.training, self.material.next_reference)

@@ -39,7 +39,8 @@ def record_verdicts(
     spellings = {profile: _spellings(runtime, profile) for profile in profiles}
     batches = {profile: last_batch(store, profile, caller.name) for profile in profiles}
     past = histories(store, list(events))
-    entries, fresh = [], []
+    entries: list[Verdict] = []
+    fresh: list[Verdict] = []
     for number, submission in enumerate(submissions, 1):
         event, history = events[submission.id], past[submission.id]
         own = [verdict for verdict in history if verdict.analyst == caller.name]
@@ -186,6 +187,6 @@ def _settle(store: Store, events: Sequence[str]) -> dict[str, Standing]:
 
 def _announce(runtime: Runtime, escalations: Sequence[Verdict]) -> None:
     if escalations:
-        page = f"event/{escalations[0].event}" if len(escalations) == 1 else "escalated"
+        page = f"event/{escalations[0].event}" if len(escalations) == 1 else "escalations"
         link = f"{runtime.settings.server.console_url}/#/{page}"
         notify(runtime.store, runtime.settings.webhook, "escalation", escalations[0].id, link, len(escalations))

@@ -6,9 +6,9 @@ from pydantic import Field
 
 from records import limits
 from records.base import Frozen
-from records.profile import Name
 from records.settings.cron import Cron, last_due
 from records.settings.kafka import Topic
+from records.spelling import Name
 
 
 class BatchSchedule(Frozen):

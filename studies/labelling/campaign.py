@@ -62,7 +62,7 @@ class Campaign:
         """Ground truth on this many events, of which that many are positive. They do not count as found."""
         positive = self.corpus.positive[self._waiting]
         rows = [*self._waiting[positive][:positives], *self._waiting[~positive][: labels - positives]]
-        for row in self._random.permutation(rows):
+        for row in map(int, self._random.permutation(rows)):
             self._record(str(row), "investigator", self.corpus.truth[row], confidence=10, ground_truth=True)
         self.remove(list(map(str, rows)))
         self.retrain()

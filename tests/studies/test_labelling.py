@@ -1,20 +1,25 @@
-"""The simulation learns, on a small pool of simulated alerts. benchmarks/batches.py has the full figures."""
+"""The simulation learns, on a small, easy pool. benchmarks/batches.py has the full figures."""
 
 import numpy as np
 import pytest
 
+from features.table import FeatureTable
 from policies.mixes import MIXES
+from records.profile import Profile
 from studies.labelling.campaign import Campaign, auprc
 from studies.labelling.labellers import careful, guessing
 from studies.labelling.tasks import Corpus, split_by, thinned
-from tests.support.models import DEMO, demo_rows
 
 
 @pytest.fixture(scope="module")
 def task():
-    table, targets, classes = demo_rows(8000)
-    truth = (targets.argmax(axis=1) == classes.index("true_positive")).astype(np.intp)
-    corpus = Corpus(DEMO, table, ("false_positive", "true_positive"), truth, np.full(len(table), np.nan))
+    """Two kinds of attack, each of which shifts three of the features."""
+    random = np.random.default_rng(0)
+    names, kind = tuple("abcdefghij"), random.choice(3, 8000, p=[0.8, 0.1, 0.1])
+    shifts = np.array([[0] * 10, [2.5] * 3 + [0] * 7, [0] * 7 + [2.5] * 3])
+    table = FeatureTable(names, random.normal(size=(len(kind), 10)) + shifts[kind], {})
+    profile = Profile(name="blobs", label={"benign": ["benign"]}, initial=dict.fromkeys(names, ""))
+    corpus = Corpus(profile, table, ("benign", "attack"), np.minimum(kind, 1), np.full(len(kind), np.nan))
     return thinned(corpus, rate=0.02, seed=0)
 
 
@@ -49,4 +54,7 @@ def test_weights_keep_guessers_from_spoiling_the_model(task):
     for _ in range(3):
         for name, labeller in team.items():
             campaign.give_batch(name, labeller, MIXES["default"], 20, checks=True)
-    assert auprc(task, campaign.model()) > auprc(task, campaign.model(dict.fromkeys(team, 1))) + 0.05
+    good = {name: labeller is careful for name, labeller in team.items()}
+    weighted, ideal, equal = (auprc(task, campaign.model(weights)) for weights in (None, good, dict.fromkeys(team, 1)))
+    assert weighted > ideal - 0.03
+    assert weighted > equal

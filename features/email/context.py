@@ -100,7 +100,8 @@ class EmailContext:
                 self._cases[whole] = kept.seal(self._vault)
 
     def snapshot(self) -> bytes:
-        state = msgspec.structs.replace(self._state, senders=self._habits.senders, cases=self._cases)
+        senders, cases = dict(self._habits.senders), dict(self._cases)  # msgspec would not keep them in order of use
+        state = msgspec.structs.replace(self._state, senders=senders, cases=cases)
         return msgspec.msgpack.encode(state)
 
     def restore(self, snapshot: bytes) -> None:

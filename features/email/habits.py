@@ -4,7 +4,7 @@ import math
 import struct
 from array import array
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 import numpy as np
@@ -73,15 +73,16 @@ class Habits:
         if held != month:
             if not (sender := self.sender(key)).months:
                 return bytes(3 * 8 * self._measures)
-            window = self._window(sender, month)
+            window = self._window(sums for number, sums in sender.months.items() if month - MONTHS <= number <= month)
         self._windows[key] = month, window
         if len(self._windows) > _WINDOWS:
             self._windows.popitem(last=False)
         return _packed(window)
 
     def common(self, moment: float) -> bytes:
-        """As `usual`, for the whole organisation."""
-        return _packed(self._window(self._everyone, int(moment // MONTH_SECONDS)))
+        """As `usual`, for the whole organisation. Later months count too, lest one false date leave none."""
+        first = int(moment // MONTH_SECONDS) - MONTHS
+        return _packed(self._window(sums for number, sums in self._everyone.months.items() if number >= first))
 
     def add(self, key: bytes, moment: float, measures: Measures) -> None:
         month, sums = int(moment // MONTH_SECONDS), _sums(measures)
@@ -111,9 +112,8 @@ class Habits:
                 np.maximum(totals - sums, 0, out=totals)
         self._windows.pop(key, None)
 
-    def _window(self, sender: Sender, month: int) -> list[stats.Var]:
-        months = (np.frombuffer(sums) for number, sums in sender.months.items() if month - MONTHS <= number <= month)
-        sums = sum(months, np.zeros(3 * self._measures)).tolist()
+    def _window(self, months: Iterable[bytearray]) -> list[stats.Var]:
+        sums = sum(map(np.frombuffer, months), np.zeros(3 * self._measures)).tolist()
         window = [stats.Var(ddof=0) for _ in range(self._measures)]
         for moments, count, total, squares in zip(window, sums[::3], sums[1::3], sums[2::3], strict=True):
             if count:  # two points of half the weight have the same mean and variance as all the emails

@@ -182,6 +182,16 @@ def test_the_directory():
         read_directory(rows[:1], PROFILE.source, EmailSettings().timezone)
 
 
+def test_the_sender_forgotten_is_the_longest_silent_even_after_a_restart(monkeypatch):
+    monkeypatch.setattr(habits, "SENDERS", 2)
+    using = feed()
+    before, after = using.new_context(), using.new_context()
+    emails([mail(1), mail(2, sender="b@example.com"), mail(3)], using, before)
+    after.restore(before.snapshot())
+    later = [mail(4, sender="c@example.com"), mail(5), mail(6, sender="b@example.com")]
+    assert emails(later, using, after).table.column("earlier_emails") == [0, 2, 0]
+
+
 def test_state_stops_growing_at_its_limits(monkeypatch):
     monkeypatch.setattr(habits, "SENDERS", 20)
     monkeypatch.setattr(contacts, "KEYS", 40)

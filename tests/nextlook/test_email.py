@@ -17,41 +17,29 @@ from connectors.tokens import create_token
 from features.email.case import Case
 from nextlook import erasure, privacy
 from nextlook.api.app import build_api
-from nextlook.runtime import Runtime
 from nextlook.sending import kafka_sender
 from nextlook.service import Service
-from nextlook.settings import Settings
-from nextlook.verdicts import record_verdicts
 from records import limits
-from records.access import Caller, Role
+from records.access import Role
 from records.base import iso
 from records.errors import UnconfiguredError
-from records.feedback import Submission
 from retrain.history import read_history
 from streams import context_stage
 from streams.models import CONTEXT_FILE
-from streams.pipeline import Pipeline
 from studies.simulated_mail import Company
 from tests.support.mail import SENDER, emails, mail, messages, trace
 from tests.support.servers import read_topic, variables
 from tests.support.service import Home, eventually, json_lines, ndjson
+from tests.support.siem import Soc
 
 COLLEAGUE = "tobias.wren@example.com"
 
 
-class Office:
-    """A service's stages on one store. `restart` drops all that it holds in memory, as a crash would."""
+class Office(Soc):
+    """A service's stages on one store, set up for email."""
 
     def __init__(self, home, store=None, **email):
-        self.runtime = Runtime(home, Settings(email={"internal_domains": "example.com"} | email))
-        if store:
-            self.runtime.store.close()
-            self.runtime.store = store
-        self.store = self.runtime.store
-        self.restart()
-
-    def restart(self):
-        self.pipeline = Pipeline(self.runtime.feed, self.store, self.runtime.models)
+        super().__init__(home, store, email={"internal_domains": "example.com"} | email)
 
     def deliver(self, records, profile="email"):
         """The number of events that went on to be scored."""
@@ -65,9 +53,8 @@ class Office:
         self.store.refresh(table)
         return {row[key]: row for row in self.store.scan(table, {})}
 
-    def judge(self, source_id, label="anomalous", **more):
-        submission = Submission(id=self.rows()[source_id]["id"], label=label, confidence=8, **more)
-        record_verdicts(self.runtime, Caller("analyst", Role.ANALYST), [submission])
+    def judge(self, source_id, **more):
+        super().judge(self.rows()[source_id]["id"], "anomalous", confidence=8, **more)
 
     def erase(self, *given):
         return erasure.erase(self.runtime, erasure.names_of(self.runtime, given))

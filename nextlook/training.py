@@ -30,7 +30,7 @@ from records.base import now_ms
 from records.bundles import Attempt, Summary
 from records.errors import NextlookError
 from records.messages import DeadLetter, Message
-from retrain.archive import Archive, load_archive, save_archive
+from retrain.archive import load_archive, save_archive
 from retrain.candidates import importance
 from retrain.devices import check_device
 from retrain.feedback import Feedback
@@ -78,8 +78,10 @@ class _Training:
         self._options, self._attempt, self._progress = options, attempt, progress
         self._state = live_state(self._store, self._name)
         self._live = self._incumbent()
-        self._parent = self._live.summary if self._live else Summary()
-        self._frozen = frozen_events(self._store, self._live.model.version) if self._live else []
+        # If no bundle loads, the history and the reference set of the latest are still there to build on.
+        parent = self._live.model.version if self._live else next(iter(self._state.versions), None)
+        self._parent = describe_bundle(self._store, parent).summary if parent else Summary()
+        self._frozen = frozen_events(self._store, parent) if parent else []
         starting_over = options.replacing and options.force
         self.archive = load_archive(self._store, None if starting_over else self._parent.history)
         self.context = load_bundle(self._store, self._live.model.version).get(CONTEXT_FILE) if self._live else None
@@ -133,7 +135,9 @@ class _Training:
             summary = summary.model_copy(update=learned | {"reference": len(material.next_reference)})
             frozen = material.frozen
             if history:
-                summary = summary.model_copy(update={"history": self._keep(extension.archive)})
+                summary = summary.model_copy(
+                    update={"history": save_archive(self._store, self._name, extension.archive)}
+                )
                 context = history.context if history.ends >= extension.archive.ends else context
         model = replace(result.model, version=new_version(self._name))
         files = model.to_files() | {IMPORTANCE_FILE: orjson.dumps(importance(model, material.training))}
@@ -141,9 +145,6 @@ class _Training:
         Room(self._runtime).need()
         save_bundle(self._store, self._name, model.version, files | _context(context), summary, frozen)
         return replace(self._release(model.version, summary, result.accepted), model=model, summary=summary)
-
-    def _keep(self, archive: Archive) -> str:
-        return save_archive(self._store, self._name, archive)
 
     def _incumbent(self) -> Incumbent | None:
         """The bundle that serves: the latest live one that loads."""

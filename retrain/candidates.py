@@ -59,10 +59,10 @@ def with_best_order(model: Model, rows: Rows) -> Model:
 
 
 def with_policy_of(model: Model, other: Model) -> Model | None:
-    """None if the groups are not the same."""
+    """Not yet measured. None if the groups are not the same."""
     if (policy := carry_policy(other, model)) is None:
         return None
-    origin = other.report.model_dump(include={"method", "policy_rows", "traces", "notes"})
+    origin = other.report.model_dump(include={"method", "policy_rows", "traces", "notes"}) | {"evaluation": None}
     return replace(model, policy=policy, report=model.report.model_copy(update=origin))
 
 

@@ -34,6 +34,9 @@ class Demonstrations:
         before = np.cumsum(bits, axis=1) - bits
         return cls(rows, before[rows, steps], np.where(order == NONE, groups, order)[rows, steps], steps, weights[rows])
 
+    def take(self, flags: NDArray[np.bool_]) -> Self:
+        return type(self)(*(getattr(self, field.name)[flags] for field in fields(self)))
+
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from policies.model import Model
 from policies.planning import Planner, make_plans
@@ -19,6 +20,7 @@ from retrain.understudy import Understudy
 MOST_PRACTICE = 3000
 UNDERSTUDY_WORTH = 1500
 """Its investigations together weigh as much as this many real ones, and so fade as those accumulate."""
+SECOND_CHOICE = 0.15
 
 
 def learn_habits(
@@ -35,7 +37,9 @@ def learn_habits(
 
     real = traces.decisions(model.profile)
     understudy = Understudy.fit(cases, real, model.policy, investigations(model.policy))
-    shown, stage = Demonstrations.concatenate([real, investigations(understudy)]), f"Imitating {len(traces):,} traces"
+    simulated = investigations(understudy)
+    shown = Demonstrations.concatenate([real, simulated, _second_choices(model, cases.x, simulated)])
+    stage = f"Imitating {len(traces):,} traces"
     policy = imitate(
         method,
         cases,
@@ -47,3 +51,14 @@ def learn_habits(
     )
     origin = {"method": method, "policy_rows": len(rehearsed), "traces": len(traces), "notes": ()}
     return replace(model, policy=policy, report=model.report.model_copy(update=origin))
+
+
+def _second_choices(live: Model, x: NDArray[np.float32], made: Demonstrations) -> Demonstrations:
+    """At each stop, with little weight, the group that the live policy ranks next.
+
+    The check goes on in the policy's order. Left untaught, that would begin with the latest habit, whatever the event.
+    """
+    stops = made.take((made.actions == live.policy.groups) & (made.opened != live.forest.everything))
+    shown = live.forest.probabilities(x[stops.rows], stops.opened)
+    groups = live.policy.choose(x[stops.rows], stops.opened, shown).group
+    return replace(stops, actions=groups.astype(np.int64), weights=stops.weights * SECOND_CHOICE)

@@ -50,11 +50,8 @@ def _on_traces(candidate: Model, live: Model, held: Traces) -> Iterator[Check | 
     planned = np.bitwise_count(make_plans(candidate.policy, candidate.forest, x, None).opened)
     yield OPENED.compare(analysts, planned, held.units, on="later traces", against="analysts", required=True)
 
-    closed = stop - np.bitwise_count(made.opened).astype(np.int64)
-    made = Demonstrations(
-        *(part[closed > 0] for part in (made.rows, made.opened, made.actions, made.steps, made.weights))
-    )
-    closed, units = closed[closed > 0], held.units[made.rows]
+    made = made.take(made.opened != candidate.forest.everything)  # stopping there was no choice
+    closed, units = stop - np.bitwise_count(made.opened).astype(np.int64), held.units[made.rows]
     (_, lives), (ranked, agreed) = (_agreement(model, x, made) for model in (live, candidate))
     alone = held.unassisted[made.rows]
     enough = len(np.unique(units[alone])) >= ENOUGH_UNASSISTED

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from policies.model import UNSAVED, Model
+from policies.model import Model
 from policies.policy import FixedOrder
 from records.bundles import Decision, Summary
 from records.errors import NextlookError
@@ -69,27 +69,31 @@ class Round:
     def play(self, live: Incumbent | None) -> Result:
         """The classifier is settled first, so that the policy learns with the one that it will serve with."""
         if live is None:
-            candidate, classifier = self._whole(self.options.method or "gail"), _FIRST
-        else:
-            candidate, classifier = self._classifier(live)
-        taken = candidate is not None and (classifier.ruling == "passed" or self.options.force)
-        if candidate and (taken or live is None):
-            model, policy = self._with_policy(candidate, live) if live else (candidate, _FIRST)
-        else:
-            assert live
-            model, policy = replace(live.model, version=UNSAVED), None
-        until = live.summary.traces_until if live and model.report.traces else 0
-        imitation, decision = self._imitation(model, until)
-        policy = decision if imitation or policy is None or decision.ruling == "waiting" else policy
-        if imitation and (decision.ruling == "passed" or self.options.force):
-            return Result(self._measured(imitation), True, classifier, policy, taken, self.feedback.until)
-        if taken:
-            whole = model is candidate and model.report.evaluation is not None
-            return Result(model if whole else self._measured(model), True, classifier, policy, True, until)
-        if candidate and live:
-            refused = self._measured(self._with_policy(candidate, live)[0])
-            return Result(refused, False, classifier, policy, True, until if refused.report.traces else 0)
-        return Result(imitation and self._measured(imitation), False, classifier, policy, False, self.feedback.until)
+            return self._finish(self._whole(self.options.method or "gail"), _FIRST, _FIRST, 0)
+        candidate, classifier = self._classifier(live)
+        learned_until = live.summary.traces_until
+        if candidate:
+            candidate, policy = self._with_policy(candidate, live)
+            if self._takes(classifier):
+                return self._finish(candidate, classifier, policy, learned_until if candidate.report.traces else 0)
+        imitation, policy = self._imitation(live.model, learned_until)
+        if imitation and (self._takes(policy) or not candidate):
+            return Result(
+                self._measured(imitation), self._takes(policy), classifier, policy, False, self.feedback.until
+            )
+        return Result(candidate and self._measured(candidate), False, classifier, policy, True, learned_until)
+
+    def _finish(self, model: Model, classifier: Decision, policy: Decision, learned_until: int) -> Result:
+        """The new classifier goes live. It keeps the policy that it has, unless traces teach one that passes."""
+        imitation, decision = self._imitation(model, learned_until)
+        if imitation and self._takes(decision):
+            return Result(self._measured(imitation), True, classifier, decision, True, self.feedback.until)
+        policy = policy if decision.ruling == "unchanged" else decision
+        model = model if model.report.evaluation else self._measured(model)
+        return Result(model, True, classifier, policy, True, learned_until)
+
+    def _takes(self, decision: Decision) -> bool:
+        return decision.ruling == "passed" or self.options.force
 
     def _classifier(self, live: Incumbent) -> tuple[Model | None, Decision]:
         options, report = self.options, live.model.report
@@ -145,7 +149,7 @@ class Round:
                 ruling="passed", why="There is no reference set, so it goes with its classifier."
             )
         decision = judge_simulation(candidate, carried, self.material.reference)
-        return candidate if decision.ruling == "passed" or self.options.force else carried, decision
+        return candidate if self._takes(decision) else carried, decision
 
     def _imitation(self, model: Model, until: int) -> tuple[Model | None, Decision]:
         traces, options = self.feedback.traces, self.options

@@ -5,7 +5,7 @@ from typing import Any
 import orjson
 
 from connectors.feedback import read_verdicts
-from connectors.store import Between, Store
+from connectors.store import Between, Row, Store
 from connectors.tables.events import EVENTS
 from policies.model import Model
 from records.values import quote
@@ -14,9 +14,10 @@ DELTA = 0.002
 """ADWIN's bound on false alarms."""
 FEWEST_EVENTS, FEWEST_VERDICTS = 2000, 60
 """Nothing is looked at, and river is not imported, before there are this many."""
-MOST_AT_ONCE = 10_000
+MOST_AT_ONCE = 5000
 SETTLE_MS = 2000
 """How long a batch may take from its receipt to the store."""
+_COLUMNS = ("model", "head", "risk", "uncertainty", "suggestion")
 
 
 class Signal:
@@ -40,7 +41,7 @@ class Signal:
             before = self._detector.estimation
             self._detector.update(value)
             if self._detector.drift_detected:
-                finding = f"{self._name} moved from {before:.2f} to {self._detector.estimation:.2f}"
+                finding = f"{self._name} moved from {before:.2%} to {self._detector.estimation:.2%}"
         return finding
 
 
@@ -53,6 +54,8 @@ class Watch:
         self._since = since
         self._risk = Signal("the mean risk", FEWEST_EVENTS)
         self._doubt = Signal("the mean uncertainty", FEWEST_EVENTS)
+        self._shares = {name: Signal(f"the share of events taken for {name}", FEWEST_EVENTS) for name in model.classes}
+        """A new kind of event hardly moves the means, but swells the rare class that it is mistaken for."""
         self._errors = Signal("the share of verdicts against the model", FEWEST_VERDICTS)
 
     def look(self, now: int) -> str | None:
@@ -65,9 +68,14 @@ class Watch:
     def _in_events(self, span: Between) -> list[str | None]:
         """A stack counts once, or every storm of one alert would pass for drift."""
         where = {"profile": self.model.profile.name, "received": span}
-        rows = self._store.find(EVENTS, where, ["-received"], MOST_AT_ONCE, ["model", "head", "risk", "uncertainty"])
+        rows = self._store.find(EVENTS, where, ["-received"], MOST_AT_ONCE, _COLUMNS)
         rows = [row for row in reversed(rows) if row["head"] and row["model"] == self.model.version]
-        return [self._doubt.take([row["uncertainty"] for row in rows]), self._risk.take([row["risk"] for row in rows])]
+        answers = [_answer(row) for row in rows]
+        return [
+            self._doubt.take([row["uncertainty"] for row in rows]),
+            self._risk.take([row["risk"] for row in rows]),
+            *(signal.take([float(answer == name) for answer in answers]) for name, signal in self._shares.items()),
+        ]
 
     def _in_verdicts(self, span: Between) -> list[str | None]:
         """A judged event keeps the suggestion that it had, so this is the model's answer before it knew."""
@@ -79,8 +87,12 @@ class Watch:
         wrong, unknown = [], None
         for event, label in labels.items():
             if (row := rows.get(event)) and row["model"] == self.model.version:
-                probabilities = orjson.loads(row["suggestion"])["probabilities"]
-                wrong.append(float(max(probabilities, key=probabilities.get) != label))
+                wrong.append(float(_answer(row) != label))
                 if label not in learned:
                     unknown = f"analysts have found {quote(label)}, of which the model has seen no example"
         return [unknown, self._errors.take(wrong)]
+
+
+def _answer(row: Row) -> str:
+    probabilities: dict[str, float] = orjson.loads(row["suggestion"])["probabilities"]
+    return max(probabilities, key=probabilities.__getitem__)

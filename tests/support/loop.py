@@ -103,14 +103,19 @@ class Loop(Desk):
         return {event: draw.sample(groups, draw.randint(1, 3)) for event in events}
 
     def suggesting(self, group, rule, records):
-        """The share of plans that open `group`: for this rule's alerts, and for those of rules that it says nothing of."""
-        events = self.feed.parser.parse(as_messages(records), 0).events
-        opens = [
-            (e.rule, group in plan) for e, plan in zip(events.items, self.model.score(events.table).plans, strict=True)
-        ]
-        own = [opened for kind, opened in opens if kind == rule]
-        others = [opened for kind, opened in opens if kind != rule and TELLING[kind] != group]
+        """The share of plans that open `group`: for this rule's alerts, and for others that it says nothing of."""
+        plans = self._plans(records)
+        own = [group in plan for kind, plan in plans if kind == rule]
+        others = [group in plan for kind, plan in plans if kind != rule and TELLING[kind] != group]
         return sum(own) / len(own), sum(others) / len(others)
+
+    def least_suggested(self, rule, records):
+        plans = [plan for kind, plan in self._plans(records) if kind == rule]
+        return min(self.feed.profile.groups, key=lambda group: sum(group in plan for plan in plans))
+
+    def _plans(self, records):
+        events = self.feed.parser.parse(as_messages(records), 0).events
+        return list(zip((event.rule for event in events.items), self.model.score(events.table).plans, strict=True))
 
     def _noticed(self, trained):
         self.runtime.models = LiveModels(self.store)

@@ -3,11 +3,12 @@
 python -m benchmarks.console [sqlite] [elasticsearch] [--events 1000000] [--rate 1000] [--folder DIR]
 
 Times are taken in Chromium, from the key or link to the finished page, and over HTTP beside `/healthz`, which does no
-work. The stores are filled on the first run and kept. Elasticsearch needs `scripts/servers start`.
+work. The stores are filled on the first run and kept. Elasticsearch is a node of the benchmark's own.
 """
 
 import argparse
 import itertools
+import os
 import random
 import shutil
 import tempfile
@@ -30,6 +31,7 @@ from records.base import HOUR_MS, now_ms
 from tests.support.servers import Servers, variables
 from tests.support.service import Home, ndjson
 
+SERVERS_PORT = 23000
 SETTINGS = {
     "NEXTLOOK_CONSOLE__UNASSISTED_SHARE": "0",
     "NEXTLOOK_RETRAINING__AUTOMATIC": "false",
@@ -138,8 +140,19 @@ def streaming(service, rate):
     print(f"  {sum(sent) / (time.monotonic() - start):,.0f} events a second were stored meanwhile")
 
 
-def run(kind, options):
-    settings = {} if kind == "sqlite" else variables(elasticsearch=Servers().elasticsearch("benchmark-console"))
+@contextmanager
+def elasticsearch():
+    """Its settings. The node for tests has too little memory for this, and does not compile its hot code."""
+    os.environ.setdefault("SERVERS_JAVA_OPTS", "-XX:+UseG1GC -Xms2g -Xmx2g")
+    servers = Servers(SERVERS_PORT)
+    servers.run("start", "elasticsearch")
+    try:
+        yield variables(elasticsearch=servers.elasticsearch("nextlook"))
+    finally:
+        servers.run("stop", "elasticsearch")
+
+
+def run(kind, settings, options):
     home = Home(options.folder / kind, settings | SETTINGS)
     hours = 72 + (now_ms() - fill(home, options.events)) // HOUR_MS  # as on the day of filling
     with home.runtime() as runtime, home.serve() as service, sync_playwright() as playwright:
@@ -168,4 +181,5 @@ if __name__ == "__main__":
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "nextlook-benchmark-console")
     options = parser.parse_args()
     for kind in options.stores:
-        run(kind, options)
+        with elasticsearch() if kind == "elasticsearch" else nullcontext({}) as settings:
+            run(kind, settings, options)

@@ -10,11 +10,13 @@ import json
 import random
 from pathlib import Path
 
+from connectors.bundles import live_versions
 from connectors.feedback import add_verdicts
 from connectors.store import Between
 from connectors.tables.events import EVENTS
 from records.base import DAY_MS, digest, now_ms
 from records.feedback import Verdict
+from records.pages import pages
 from records.profile_files import load_profile
 from tests.support.flows import write_csv
 from tests.support.service import ndjson
@@ -54,14 +56,18 @@ def fill(home, events):
 
 def _send_originals(home):
     rows = flows()
-    home.path.mkdir(parents=True, exist_ok=True)
-    home.run("train", write_csv(home.path / "history.csv", rows[:TRAINING_ROWS]), "-p", "unsw", "--method", "fixed")
+    with home.runtime() as runtime:
+        if not live_versions(runtime.store, "unsw"):
+            history = write_csv(home.path / "history.csv", rows[:TRAINING_ROWS])
+            home.run("train", history, "--profile", "unsw", "--method", "fixed")
     with gzip.open(WAZUH) as lines:
         alerts = lines.readlines()
     end = now_ms()
     with home.serve() as service, service.client("ingest") as client:
-        client.post("/api/v1/events/unsw", content=ndjson(rows[-ORIGINAL_FLOWS:])).raise_for_status()
-        client.post("/api/v1/events/wazuh", content=b"".join(alerts[::10][:ORIGINAL_ALERTS])).raise_for_status()
+        for page in pages(rows[-ORIGINAL_FLOWS:]):
+            client.post("/api/v1/events/unsw", content=ndjson(page)).raise_for_status()
+        for page in pages(alerts[::10][:ORIGINAL_ALERTS]):
+            client.post("/api/v1/events/wazuh", content=b"".join(page)).raise_for_status()
     with home.runtime() as runtime:
         runtime.store.refresh(EVENTS)
     return {"end": end, "sent": now_ms()}

@@ -14,6 +14,7 @@ from records.base import now_ms
 from records.settings.console import ConsoleSettings
 
 _LATEST = 100
+_LATEST_FIRST = ("-received", "-time")
 _USUAL_GAPS = 2
 
 
@@ -31,7 +32,7 @@ def feed_states(runtime: Runtime) -> list[FeedState]:
     """Of every profile that has events."""
     states = []
     for name in runtime.profile_names():
-        if rows := runtime.store.find(EVENTS, {"profile": name}, ["-received"], _LATEST, ["received", "time"]):
+        if rows := runtime.store.find(EVENTS, {"profile": name}, _LATEST_FIRST, _LATEST, ["received", "time"]):
             profile = runtime.profile(name)
             delay = max(median(row["received"] - row["time"] for row in rows[:10]), 0) / 1000
             states.append(

@@ -24,6 +24,7 @@ from records.feedback import Verdict
 from records.report import Band
 
 _ENOUGH_ROWS = 20
+_NEAR = 0.15
 
 
 class Shown(BaseModel):
@@ -126,16 +127,24 @@ def is_unassisted(runtime: Runtime, event: str) -> bool:
 
 
 def frequency(bands: Sequence[Band], risk: float) -> Frequency:
-    """The band of this risk, with its nearest neighbours until there are rows enough to speak of."""
+    """The band of this risk, with its near neighbours if it has few rows.
+
+    Where harm is rare, nearly all rows are in the lowest band. Reaching as far as that for numbers would tell an
+    analyst that a risky event is almost surely benign.
+    """
+
+    def distance(band: Band) -> float:
+        return abs(band.predicted - risk)
+
     chosen: list[Band] = []
-    for band in sorted(bands, key=lambda band: max(band.low - risk, risk - band.high)):
-        if sum(taken.rows for taken in chosen) < _ENOUGH_ROWS:
+    for band in sorted(bands, key=lambda band: (not band.low <= risk <= band.high, distance(band))):
+        if distance(band) <= _NEAR and sum(taken.rows for taken in chosen) < _ENOUGH_ROWS:
             chosen.append(band)
     return Frequency(
         events=sum(band.rows for band in chosen),
         harmful=round(sum(band.rows * band.observed for band in chosen)),
-        low=min(band.low for band in chosen),
-        high=max(band.high for band in chosen),
+        low=min((band.low for band in chosen), default=risk),
+        high=max((band.high for band in chosen), default=risk),
     )
 
 

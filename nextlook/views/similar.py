@@ -24,6 +24,7 @@ from records.access import Caller
 
 _REMEMBERED = 2000
 _SHOWN = 5
+_LEAST = 0.5
 _LATE_MS = 10_000
 """A verdict can reach the store after one that was recorded later."""
 
@@ -70,7 +71,11 @@ def similar_cases(runtime: Runtime, caller: Caller, event: str) -> list[Case]:
     ids, cases = _judged(runtime, feed).now(store)
     table = stored_features(feed, [row])
     scores = similarity(likeness(table, cases), _weights(assisting_model(runtime, row), table))
-    best = {ids[case]: scores[case] for case in np.argsort(-scores, kind="stable")[: 4 * _SHOWN] if ids[case] != event}
+    best = {
+        ids[case]: scores[case]
+        for case in np.argsort(-scores, kind="stable")[: 4 * _SHOWN]
+        if ids[case] != event and scores[case] >= _LEAST
+    }
     # Verdicts are read afresh: one may have been withdrawn, or its event erased.
     lines = summaries(store, caller, list(store.get(EVENTS, list(best), SUMMARY_COLUMNS).values()))
     lines = sorted((line for line in lines if line.verdict), key=lambda line: -best[line.id])[:_SHOWN]

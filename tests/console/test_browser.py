@@ -72,11 +72,13 @@ def test_single_sign_on_comes_back_to_the_page_that_was_asked_for(world, page):
 
 
 def test_one_time_mode_by_mouse_stores_what_was_clicked(world, page, visit):
-    event = world.alert(title=(title := world.unique("Clicked")))
+    event = world.alert(title=(title := world.unique("Clicked")), rule="blocked-scan", severity=1)
     plan = plan_of(world, event)
     name = visit(f"queue?search={world.row(event)['entities'][0]}")
     page.get_by_role("link", name=title).click()
-    expect(page.get_by_text(re.compile(r"Of 100 past alerts scored like this, \d+ were true positive"))).to_be_visible()
+    expect(
+        page.get_by_text(re.compile(r"Of \d+ past alerts? scored like this, \d+ (were|was) true positive"))
+    ).to_be_visible()
     assert open_groups(page) == [step["group"] for step in plan]
     expect(page.locator(".verdict :checked")).to_have_count(0)
     features = page.locator(".matrix tbody .feature").count()
@@ -177,9 +179,7 @@ def test_a_bulk_verdict_covers_stacks_and_can_be_undone(world, page, visit):
     expect(page.locator(".queue tbody tr")).to_have_count(2)
     press(page, "j", "x", "j", "x", "v")
     expect(page.get_by_text("This covers 4 events")).to_be_visible()
-    page.get_by_role("radio", name="False positive").check()
-    page.get_by_role("radio", name="9").check()
-    press(page, "Enter")
+    press(page, "d", "9", "Enter")
     expect(page.get_by_text("Nothing matches")).to_be_visible()
     assert [world.row(event)["verdict"] for event in events] == ["false_positive"] * 4
     press(page, "z")
@@ -341,3 +341,13 @@ def test_an_admin_rolls_a_model_back_and_promotes_it_again(world, page, visit):
     assert live_versions(world.store, "demo")[0] == latest
     counts = [f"{count:,}" for row in demo_model().report.evaluation.confusion for count in row]
     expect(page.locator(".confusion td")).to_have_text(counts)
+
+
+def test_a_model_of_two_classes_shows_evidence_for_both(world, page, visit):
+    event = world.alert()
+    found = world.api("analyst").get(f"investigations/{event}").json()
+    shown, classes = found["assistance"]["shown"], ["true_positive", "false_positive"]
+    shown["evidence"] = {name: [0.75 * number] * len(shown["features"]) for number, name in enumerate(classes)}
+    page.route(f"**/investigations/{event}", lambda route: route.fulfill(json=found | {"model_classes": classes}))
+    visit(f"event/{event}")
+    expect(page.locator(".matrix tbody tr").first.locator(".chart.evidence text")).to_have_text(["\u22120.75", "+0.75"])

@@ -156,20 +156,24 @@ def test_a_fixed_share_opens_unassisted_and_gives_no_evidence(world, analyst):
     assert analyst.get(f"investigations/{event}/evidence").status_code == 409
 
 
-def test_a_frequency_takes_in_neighbours_until_it_has_rows_enough():
+@pytest.mark.parametrize(
+    ("risk", "events", "harmful"),
+    [(0.95, 50, 49), (0.72, 25, 17), (0.45, 3, 1), (0.25, 0, 0), (0.01, 500, 5)],
+)
+def test_a_frequency_counts_only_rows_with_a_like_risk(risk, events, harmful):
+    counted = {0.0: (500, 5), 0.4: (3, 1), 0.6: (15, 9), 0.7: (10, 8), 0.9: (50, 49)}
     bands = [
-        Band(low=low / 10, high=(low + 1) / 10, rows=rows, predicted=0, observed=share)
-        for low, rows, share in ((0, 500, 0.01), (6, 15, 0.6), (7, 10, 0.8), (9, 50, 0.98))
+        Band(low=low, high=low + 0.1, rows=n, predicted=low + 0.05, observed=k / n) for low, (n, k) in counted.items()
     ]
-    assert frequency(bands, 0.95).model_dump() == {"events": 50, "harmful": 49, "low": 0.9, "high": 1}
-    assert frequency(bands, 0.72).model_dump() == {"events": 25, "harmful": 17, "low": 0.6, "high": 0.8}
+    found = frequency(bands, risk)
+    assert (found.events, found.harmful) == (events, harmful)
 
 
 def test_similar_cases_are_judged_twins_until_the_verdict_is_withdrawn(world, analyst):
     alike = {name: 7 if feature.type == "number" else "odd" for name, feature in demo_model().profile.features.items()}
     event, twin, unjudged = world.alerts(3, **alike)
     judge(analyst, world.alerts(8), "false_positive")
-    assert analyst.get(f"investigations/{event}/similar").json()[0]["similarity"] < 0.9
+    assert all(case["similarity"] < 0.9 for case in analyst.get(f"investigations/{event}/similar").json())
     judge(analyst, [twin], note="Seen before")
     cases = analyst.get(f"investigations/{event}/similar").json()
     assert (cases[0]["event"]["id"], cases[0]["event"]["verdict"], cases[0]["note"]) == (

@@ -4,7 +4,7 @@ import { svg } from "../lib/dom.js";
 import { percent, short, words } from "../lib/format.js";
 import { across, chart, line, scale, span, text } from "./scale.js";
 
-const SKEWED = 20; // a range this many times the typical value is drawn logarithmically
+const SKEWED = 12; // a range this many times the typical value is drawn logarithmically
 
 const mean = (x, y) => svg("circle.mean", { cx: across(x), cy: y, r: 2.2 });
 const mode = (x, y) => svg("svg", { x: across(x), y, overflow: "visible" }, svg("path.mode", { d: "M0-2.8 2.8 0 0 2.8-2.8 0z" }));
@@ -31,7 +31,7 @@ function boxes(value, rows, pitch, height, tint) {
   const marked = rows.flatMap(({ past }) => [past.quantiles[5], past.quantiles[95], past.mean, past.mode]).concat(value ?? []);
   const [low, high] = [Math.min(...marked), Math.max(...marked)];
   const typical = Math.min(...rows.flatMap(({ past }) => [past.median, past.mean]).map(Math.abs).filter(Boolean));
-  const logarithmic = high - low > SKEWED * typical;
+  const logarithmic = high - low > SKEWED * Math.max(typical, -low); // not scores that lie around zero
   const x = scale(low, high, logarithmic ? (v) => Math.asinh(v / typical) : undefined);
 
   function box({ name, index, past }) {

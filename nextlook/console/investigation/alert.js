@@ -7,7 +7,7 @@ import { instant, words } from "../lib/format.js";
 import { dialog } from "../lib/forms.js";
 import { icon } from "../lib/icons.js";
 import { bindKeys, hint } from "../lib/keys.js";
-import { badge, card, className, facts, when } from "../lib/parts.js";
+import { badge, card, className, when } from "../lib/parts.js";
 import { attempt } from "../lib/toast.js";
 
 const LONG = 60; // characters, beyond which a field gets the card's whole width
@@ -16,7 +16,8 @@ export function alertCard({ event, kind, details, raw, time_in_future }, signal)
   const fact = (name, value) => el("div", el("dt", name), el("dd", { dir: "auto" }, value));
   const longFact = (name, text) => el("div.long", el("dt", name), el("dd", el("pre.raw", { tabindex: 0 }, text)));
   const techniques = Object.entries(details.techniques).map(([id, address]) => [externalLink(address, id), " "]);
-  const fields = Object.entries(details.fields).filter(([, text]) => text !== event.title);
+  const said = [event.title, ...Object.values(event.entities)];
+  const fields = Object.entries(details.fields).filter(([, text]) => !said.includes(text));
   const list = el(
     "dl.fields",
     fact("Time", [instant(event.time), " ", time_in_future && badge("In the future", "warn")]),
@@ -32,7 +33,7 @@ export function alertCard({ event, kind, details, raw, time_in_future }, signal)
   const reveal = attempt("The email was not revealed.", async () => {
     const answer = await send("POST", route`reveal/${event.id}`);
     const shown = Object.entries(answer).map(([name, value]) => [words(name), [value ?? []].flat().join(", ")]);
-    fill(original, el("h3", "Original ", badge("Recorded in the audit log", "warn")), facts(shown.filter(([, text]) => text)));
+    fill(original, el("div.row", el("h3", "Original"), badge("Recorded in the audit log", "warn")), el("dl.fields", shown.map(([name, text]) => text !== "" && fact(name, text))));
   });
   const showRaw = () => dialog("Raw event", el("pre.raw", { tabindex: 0 }, indented(raw)), { wide: true });
   bindKeys("The event", [

@@ -5,7 +5,7 @@ import { el } from "../lib/dom.js";
 import { count, sum, words } from "../lib/format.js";
 import { ask, field } from "../lib/forms.js";
 import { attempt } from "../lib/toast.js";
-import { confidenceScale, labelChoices } from "./choices.js";
+import { verdictChoices } from "./choices.js";
 import { offerUndo, reversalOf } from "./undo.js";
 
 /** `opened` is when the rows were read: repeats that came later are not covered. */
@@ -17,13 +17,13 @@ export const askBulkVerdict = attempt("The verdict cannot be given.", async (eve
   if (!classes.length) throw new Error("These feeds have no class in common: select rows of one feed.");
 
   const covered = sum(events.map((event) => event.repeats));
+  const choices = verdictChoices(classes, { required: true });
   const fields = [
-    el("p.muted", `This covers ${count(covered, "event")}.`),
-    labelChoices(classes, { required: true }),
-    confidenceScale({ required: true }),
+    el("p.muted", { tabindex: -1, autofocus: true }, `This covers ${count(covered, "event")}.`),
+    choices.fields,
     field("Note (optional)", el("input", { name: "note", maxlength: 4000, autocomplete: "off" })),
   ];
-  ask(`One verdict for ${count(ids.length, "row")}`, fields, "Save", async ({ label, confidence, note }) => {
+  const box = ask(`One verdict for ${count(ids.length, "row")}`, fields, "Save", async ({ label, confidence, note }) => {
     const decided = events.filter((event) => event.status !== "open");
     const cases = await Promise.all(decided.map((event) => get(route`investigations/${event.id}`)));
     const own = new Map(cases.map(({ event, verdicts }) => [event.id, verdicts.findLast((v) => v.analyst === session.me.name)]));
@@ -31,4 +31,5 @@ export const askBulkVerdict = attempt("The verdict cannot be given.", async (eve
     offerUndo(`${count(ids.length, "row")} judged: ${words(label)}.`, ids.flatMap((id) => reversalOf(id, own.get(id))), location.hash);
     done();
   });
+  box.bindings = [...choices.bindings, { keys: ["Enter"], run: () => box.querySelector("form").requestSubmit() }];
 });

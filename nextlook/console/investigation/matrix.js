@@ -17,7 +17,8 @@ export function matrix(found, { groups, open, shown, next, numbers, toggle, fixe
   const classes = found.classes.filter((name) => found.model_classes.includes(name));
   const tint = (name) => colour(found.classes.indexOf(name));
   const roomy = classes.length <= ROOMY;
-  const largest = Math.max(0.5, ...Object.values(shown?.evidence ?? {}).flat().map(Math.abs));
+  const evidence = shown ? twoSided(shown.evidence) : {};
+  const largest = Math.max(0.5, ...Object.values(evidence).flat().map(Math.abs));
   const width = 2 + (classes.length && classes.length + 1);
 
   function classHeading(name) {
@@ -32,7 +33,7 @@ export function matrix(found, { groups, open, shown, next, numbers, toggle, fixe
       el(
         "td.by-class",
         { class: tint(name) },
-        column >= 0 && evidenceBar(shown.evidence[name][column], largest, words(name), roomy),
+        column >= 0 && evidenceBar(evidence[name][column], largest, words(name), roomy),
         (numbers || (column < 0 && (fixed || !found.assistance))) && usual(feature.history[name]),
       );
     return el(
@@ -61,7 +62,7 @@ export function matrix(found, { groups, open, shown, next, numbers, toggle, fixe
   }
 
   function totals() {
-    const total = (name, sign) => signed(sum(shown.evidence[name].filter((value) => value * sign > 0)));
+    const total = (name, sign) => signed(sum(evidence[name].filter((value) => value * sign > 0)));
     const cell = (name) => el("td.by-class", el("span", total(name, -1)), " ", el("span", total(name, 1)));
     return el("tfoot", el("tr", el("th", { colspan: 3, scope: "row" }, "All evidence against, and for"), classes.map(cell)));
   }
@@ -82,6 +83,14 @@ export function matrix(found, { groups, open, shown, next, numbers, toggle, fixe
     shown && totals(),
   );
   return el("div.scrolls", table);
+}
+
+/** A model of two classes keeps all its evidence under one of them. What speaks against that one speaks for the other. */
+function twoSided(evidence) {
+  const [one, other, third] = Object.keys(evidence);
+  if (third !== undefined || other === undefined) return evidence;
+  const lead = evidence[one].map((value, index) => value - evidence[other][index]);
+  return { [one]: lead, [other]: lead.map((value) => -value) };
 }
 
 function valueCell({ type, value }) {

@@ -21,7 +21,7 @@ export function similarCard({ event, classes }) {
       el("div.line", className(other.verdict, classes), el("small.muted.clipped.grows.end", Object.values(other.entities)[0])),
       note && el("p.said", { dir: "auto" }, note),
     );
-  const render = (cases) => (cases.length ? el("ol.related", cases.map(entry)) : none("None yet. They come from your team's verdicts on this feed."));
+  const render = (cases) => (cases.length ? el("ol.related", cases.map(entry)) : none("No judged event of this feed is much like it yet."));
   return card("Similar past cases", loaded(() => get(route`investigations/${event.id}/similar`), render), { flush: true });
 }
 

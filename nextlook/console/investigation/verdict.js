@@ -6,12 +6,9 @@ import { titleOf } from "../lib/events.js";
 import { words } from "../lib/format.js";
 import { bindKeys, hint } from "../lib/keys.js";
 import { toastFailure } from "../lib/toast.js";
-import { choice, confidenceScale, labelChoices } from "./choices.js";
+import { choice, verdictChoices } from "./choices.js";
 import { offerUndo, reversalOf } from "./undo.js";
 
-const LABEL_KEYS = [..."asdfghjkl;"];
-const DIGITS = [..."0123456789"];
-const TEN_WITHIN_MS = 1000;
 const SOURCES = { features: "Features", evidence: "Evidence", similar_cases: "Similar cases", timeline: "Timeline", knowledge: "Own knowledge" };
 
 /** `trace` is the investigation's; `page` is where an undo returns to; `done` is called once everything is saved. */
@@ -20,11 +17,12 @@ export function verdictBar(found, { trace, page, done, signal }) {
   const problem = el("p.problem", { role: "alert" });
   const note = el("input", { name: "note", maxlength: 4000, autocomplete: "off", "aria-label": "Note", placeholder: "Add a note" });
   const sources = Object.entries(SOURCES).filter(([name]) => name !== "evidence" || found.assistance);
+  const choices = verdictChoices(found.classes);
   const relied = sources.map(([name, text]) => choice("checkbox", "relied_on", name, false, text));
   const escalate = el("button", { type: "button", onclick: () => save("escalate") }, "Escalate", hint("x"));
   const fields = el(
     "fieldset.verdict-fields",
-    el("div.verdict-line", labelChoices(found.classes, { keys: LABEL_KEYS }), confidenceScale({})),
+    el("div.verdict-line", choices.fields),
     el(
       "div.verdict-line",
       el("div.note", note, hint("c")),
@@ -32,7 +30,8 @@ export function verdictBar(found, { trace, page, done, signal }) {
       el("div.row.actions", escalate, el("button.primary", "Save", hint("Enter"))),
     ),
   );
-  const bar = el("form.verdict", { "aria-label": "Verdict", onsubmit: (event) => (event.preventDefault(), save("label")) }, problem, fields);
+  const onsubmit = (event) => (event.preventDefault(), save("label"));
+  const bar = el("form.verdict", { "aria-label": "Verdict", onsubmit }, problem, fields);
 
   let busy = false;
   async function save(action) {
@@ -40,6 +39,7 @@ export function verdictBar(found, { trace, page, done, signal }) {
     const values = new FormData(bar);
     const [label, confidence] = [values.get("label"), values.get("confidence")];
     if (action === "label" && (label === null || confidence === null)) {
+      bar.addEventListener("change", () => fill(problem), { once: true });
       return fill(problem, label === null ? "Choose a verdict first." : "Say how confident you are, from 0 to 10.");
     }
     const mode = found.model && trace.mode; // work from before the first model has no place in the comparison of modes
@@ -61,22 +61,8 @@ export function verdictBar(found, { trace, page, done, signal }) {
     if (!signal.aborted) done();
   }
 
-  function pick(name, index) {
-    const control = bar.querySelectorAll(`[name=${name}]`)[index];
-    if (control && !fields.disabled) control.checked = true;
-    if (document.activeElement.matches("a, button")) document.activeElement.blur(); // or Enter would press it, not save
-    fill(problem);
-  }
-
-  let oneAt = -Infinity;
-  function confide(_, digit) {
-    pick("confidence", digit === 0 && performance.now() - oneAt < TEN_WITHIN_MS ? 10 : digit);
-    oneAt = digit === 1 ? performance.now() : -Infinity;
-  }
-
   bindKeys("Verdict", [
-    ...found.classes.slice(0, LABEL_KEYS.length).map((name, index) => ({ keys: [LABEL_KEYS[index]], label: words(name), run: () => pick("label", index) })),
-    { keys: DIGITS, shown: ["0–9", "1 then 0"], label: "Confidence", run: confide },
+    ...choices.bindings,
     { keys: ["c"], label: "Add a note", run: () => note.focus() },
     { keys: ["Enter"], label: "Save, and go on to the next", run: () => save("label") },
     { keys: ["x"], label: "Escalate to an investigator", run: () => save("escalate") },

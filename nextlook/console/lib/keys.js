@@ -27,15 +27,17 @@ export const hint = (key) => key && el("span.hint", { "aria-hidden": "true" }, k
 addEventListener("keydown", (event) => {
   const { target } = event;
   const chord = event.ctrlKey || event.metaKey;
-  if (event.isComposing || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.isComposing || event.altKey) return;
   if (chord && event.key !== "Enter") return;
   if (!chord && target.matches(TYPING)) return event.key === "Escape" && target.blur();
   if (!chord && event.key === "Enter" && target.matches("a, button, summary")) return;
   if (event.key.length === 1 && event.key !== "?" && !preference("shortcuts", true)) return;
 
+  const dialog = [...document.querySelectorAll("dialog[open]")].at(-1); // which has its own keys, or none
+  const bindings = dialog ? (dialog.bindings ?? []) : boundKeys().flatMap((section) => section.bindings);
   const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase(); // whatever Caps Lock says
   const key = event.key.length === 1 ? letter : event.key;
-  const binding = boundKeys().flatMap((section) => section.bindings).find(({ keys }) => keys.includes(key));
+  const binding = bindings.find(({ keys }) => keys.includes(key));
   if (!binding) return;
   event.preventDefault();
   if (!event.repeat || binding.repeats) binding.run(key, binding.keys.indexOf(key));

@@ -51,7 +51,6 @@ export function table(label, columns, rows) {
 export const stat = (label, value, note) => el("div.card.stat", el("span.muted", label), el("strong", value), el("small.muted", note));
 export const badge = (text, tone) => el("span.badge", { class: tone }, text);
 export const when = (ms) => el("time", { title: instant(ms) }, ago(ms));
-export const facts = (pairs) => el("dl.facts", pairs.filter(Boolean).map(([name, value]) => [el("dt", name), el("dd", value)]));
 export const notice = (tone, symbol, ...content) => el("div.notice", { class: tone }, icon(symbol), el("div", content));
 
 /** The CSS class that gives a class of event its colour. */

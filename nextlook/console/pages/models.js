@@ -41,7 +41,7 @@ function state({ profile, paused, attempt: latest, drift }, reload) {
   return [
     paused && notice("warn", "warning", el("b", "Paused since a rollback. "), "Nothing goes live by itself. ", el("button.small", { onclick: resume }, "Resume")),
     drift && notice("warn", "warning", el("b", "Drift: "), drift),
-    latest && notice(failed && "warn", failed ? "warning" : "info", el("b", "The last retraining began ", when(latest.started)), ` (${latest.reason}). `, outcome),
+    latest && notice(failed && "warn", failed ? "warning" : "info", el("b", "The last training began ", when(latest.started)), ` (${latest.reason}). `, outcome),
   ];
 }
 
@@ -55,15 +55,16 @@ function versionList({ profile, versions, rollback_to }, chosen, reload) {
   const rollBack = confirm("Roll back?", `${rollback_to} serves again, and nothing goes live by itself until you resume.`, "Roll back", route`models/${profile}/rollback`, `${rollback_to} is live.`);
   const promote = ({ version }) =>
     confirm("Make this version live?", `${version} scores every new event, whatever the gate said of it.`, "Make it live", route`models/${profile}/${version}/promote`, `${version} is live.`);
-  const ruling = (decision) => (decision ? el("span", { title: decision.why }, badge(words(decision.ruling), RULINGS[decision.ruling])) : NONE);
+  const ruling = (part) => ({ summary: { parent, [part]: decision } }) =>
+    parent && decision ? el("span", { title: decision.why }, badge(words(decision.ruling), RULINGS[decision.ruling])) : parent ? NONE : badge("First");
   const name = ({ version, live }) =>
     el("div.row", el("a.mono", { href: route`#/models/${profile}?version=${version}`, "aria-current": version === chosen.version && "true" }, version), live && badge("Live", "accent"));
   const content = table("Versions", [
     ["Version", name],
     ["Made", ({ created, summary }) => [when(created), el("span.muted", summary.source === "train" ? " from files" : " from feedback")]],
     ["Verdicts learned", ({ summary }) => number(summary.verdicts), "figure"],
-    ["Classifier", ({ summary }) => ruling(summary.classifier)],
-    ["Policy", ({ summary }) => ruling(summary.policy)],
+    ["Classifier", ruling("classifier")],
+    ["Policy", ruling("policy")],
     ["", (version) => !version.live && el("button.small", { onclick: promote(version) }, "Make live"), "tight"],
   ], versions);
   content.classList.add("bounded");

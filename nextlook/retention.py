@@ -109,7 +109,7 @@ class _Pruner:
             for table in (BUNDLES, HISTORIES, CHECKPOINTS)
             for row in store.scan(table, {}, columns=["blob"])
         }
-        self.counts["orphaned blobs"] += len(stored - named)
+        self.counts["orphaned blobs"] += len(stored - named - blobs)
         for blob in () if self._dry_run else blobs | (stored - named):
             delete_blob(store, blob)
 

@@ -103,7 +103,7 @@ def _analyst(algorithm: Algorithm, cases: Cases, design: Design, seed: int) -> t
             steps = done
         return reached
 
-    settings = {"gamma": _DISCOUNT} | _SETTINGS[algorithm]
+    settings: dict[str, Any] = {"gamma": _DISCOUNT} | _SETTINGS[algorithm]
     analyst = train_analyst(algorithm, cases, steps, reward=PAPER, seed=seed, until=good_enough, **settings)
     return analyst, steps
 

@@ -107,10 +107,8 @@ def _alone(page: Page, results: Row) -> None:
     rows = results["alone"]
     page.heading("Analysts and assistants on their own")
     page.text("A plan that has passed Nextlook's check gives the same answers as all context.")
-    learned = rows[:-2] + rows[-1:]
-    page.figures(
-        *(dots(_COLUMNS[key][0], [r["who"] for r in learned], page.series(learned, key)) for key in ("f1", "groups"))
-    )
+    names = [row["who"] for row in rows]
+    page.figures(*(dots(_COLUMNS[key][0], names, page.series(rows, key)) for key in ("f1", "groups")))
     page.table(rows)
     page.table(results["pairs"], folded="Tests between them")
     page.table(results["training"], folded="The analysts' training")

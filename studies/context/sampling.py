@@ -16,7 +16,7 @@ Rows = NDArray[np.intp]
 MOST_GROUPS = 12
 """Probabilities are kept for every set of groups."""
 _PORTS = ("dsport", "responp", "destination_port")
-_BESIDE_PORT = {
+_BESIDE_PORT: dict[str, dict[str, object]] = {
     "dsport": {"sport": {}, "stime": {}, "ltime": {}},
     "responp": {"originp": {"from": ["originp", "id.orig_p"]}},
 }

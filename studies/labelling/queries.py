@@ -29,7 +29,7 @@ MOST_TESTED = 1000
 
 def simulated_confidence(sure: Values, random: np.random.Generator) -> Values:
     """The paper's: a separate model's confidence, held between 0.3 and 0.8, and an error of up to 0.2 either way."""
-    return sure.clip(0.3, 0.8) + random.uniform(-0.2, 0.2, len(sure))
+    return np.asarray(sure.clip(0.3, 0.8) + random.uniform(-0.2, 0.2, len(sure)))
 
 
 class Oracle(Campaign):

@@ -1,21 +1,22 @@
-"""Applies retention every hour."""
+"""Applies retention every hour, or more often where it is so short that an hour would matter."""
 
 import asyncio
 import logging
 
 from nextlook.retention import prune
 from nextlook.service import Service
-from records.base import now_ms
+from records.base import DAY_MS, now_ms
 
 log = logging.getLogger(__name__)
 
-_FIRST_SECONDS, _EVERY_SECONDS = 60, 3600
+_LEAST_SECONDS, _MOST_SECONDS = 60, 3600
 
 
 async def run(service: Service) -> None:
     runtime = service.runtime
-    await asyncio.sleep(_FIRST_SECONDS)
+    tenth = runtime.settings.retention.events_days * DAY_MS / 1000 / 10
+    await asyncio.sleep(_LEAST_SECONDS)
     while True:
         if removed := await asyncio.to_thread(prune, runtime.store, runtime.settings.retention, now_ms()):
             log.info("retention removed %s", ", ".join(f"{kind}: {count:,}" for kind, count in removed.items()))
-        await asyncio.sleep(_EVERY_SECONDS)
+        await asyncio.sleep(min(max(tenth, _LEAST_SECONDS), _MOST_SECONDS))

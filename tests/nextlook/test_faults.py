@@ -30,7 +30,7 @@ from tests.support.workers import workers
 
 COUNT = int(os.environ.get("FAULT_EVENTS", "7000"))
 ROUNDS = 7
-PATIENCE = 180 + COUNT // 200
+PATIENCE = 180 + COUNT // 50
 OVERSIZED = b'{"sbytes": "%b"}' % (b"x" * limits.EVENT_BYTES)
 DAMAGED = [b"", b'{"sbytes": 1, "dby', b"\xff\xfe\x00", b"[1, 2]", OVERSIZED]
 

@@ -111,6 +111,8 @@ def _trial_loss(without: Marks, with_new: Marks, rows: Rows, on: str) -> Check |
 def _cross_validation(profile: Profile, before: Profile, material: Material, replacing: bool) -> Iterator[Check | None]:
     """On the earlier labels alone: new ones that are all wrong would agree with each other."""
     known, fresh = material.known, material.training if replacing else material.fresh
+    if not len(fresh):
+        return
     loss, flagged = np.zeros((2, len(known))), np.zeros((2, len(known)), dtype=np.bool_)
     for fold in range(FOLDS):
         tested, new = known.units % FOLDS == fold, fresh.take(fresh.units % FOLDS != fold)

@@ -17,6 +17,8 @@ HELD_SHARE = 0.25
 FEWEST_TO_FREEZE = 500
 """With fewer labels in all, every investigator's verdict is needed for training."""
 MOST_FROZEN = 5000
+MOST_COMPARED = 20_000
+"""Rows of history in `known` and in `fresh`, which only small models are fitted on."""
 OLDEST_WEIGHT = 0.1
 """However old it is, a label may be the only one of its kind."""
 VERDICT_SHARE = 0.1
@@ -57,19 +59,17 @@ def gather(
     held = held if can_judge(reference, label) else freezing
     taught, changed = usable & ~is_frozen & ~held, judged.times > since
 
-    def unjudged(rows: Rows) -> Rows:
-        return rows.take(~rows.among(judged.ids))
-
+    unjudged, rng = archive.training.take(~archive.training.among(judged.ids)), np.random.default_rng(0)
     past, verdicts = (
         replace(rows, weights=(rows.weights * aged(rows.times, feedback.until, half_life_days)).astype(np.float32))
-        for rows in (unjudged(archive.training), judged.take(taught))
+        for rows in (unjudged, judged.take(taught))
     )
     emphasis = np.clip(VERDICT_SHARE * past.weights.sum() / max(1, verdicts.weights.sum()), 1, MOST_EMPHASIS)
     return Material(
         training=Rows.join(past, replace(verdicts, weights=verdicts.weights * np.float32(emphasis))).spelled(label),
         verdicts=len(verdicts),
-        known=Rows.join(unjudged(history.earlier), judged.take(taught & ~changed)).spelled(label),
-        fresh=Rows.join(history.fresh, judged.take(taught & changed)).spelled(label),
+        known=Rows.join(history.earlier.sample(MOST_COMPARED, rng), judged.take(taught & ~changed)).spelled(label),
+        fresh=Rows.join(history.fresh.sample(MOST_COMPARED, rng), judged.take(taught & changed)).spelled(label),
         later=Rows.join(history.held, judged.take(held)).spelled(label),
         reference=reference.spelled(label),
         next_reference=Rows.join(archive.reference, judged.take(is_frozen | freezing)).spelled(label),

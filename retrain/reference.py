@@ -30,7 +30,7 @@ def can_judge(reference: Rows, label: Label) -> bool:
 class Extension:
     archive: Archive
     earlier: Rows
-    """The stored training rows that the files left as they were."""
+    """The stored training rows, with the labels that they had."""
     fresh: Rows
     """The files' training rows that are new, or have another label than before."""
     held: Rows
@@ -44,20 +44,20 @@ def extend(old: Archive, history: History, profile: Profile, *, replacing: bool)
 
     With `replacing`, the files alone make up the new history. A row still stays on its side.
     """
-    new = _rows(history, profile)
+    new = _bounded(_rows(history, profile))
     in_training, in_reference = _found(new, old.training), _found(new, old.reference)
     held = (in_reference >= 0) | np.isin(new.units, old.reference.units)
     unknown = ~held & (in_training < 0) & ~np.isin(new.units, old.training.units)
     if can_judge(old.reference, profile.label):
-        held |= _drawn(new, history.runs) & unknown
-    elif can_judge(new.take(drawn := _drawn(new, history.runs)), profile.label):
+        held |= _drawn(new) & unknown
+    elif can_judge(new.take(drawn := _drawn(new)), profile.label):
         held |= drawn
     reference = _completed(old.reference, new, in_reference)
     same = _same_label(new, old.training, in_training)
-    earlier = old.training.take(~np.isin(np.arange(len(old.training)), in_training[~same | held]))
+    earlier = old.training.take(~np.isin(np.arange(len(old.training)), in_training[held]))
     fresh, added = new.take(~held & ~same), new.take(held & (in_reference < 0))
     if replacing:
-        archive = Archive(_bounded(new.take(~held)), new.take(held), history.ends)
+        archive = Archive(new.take(~held), new.take(held), history.ends)
     else:
         others = old.training.take(~np.isin(np.arange(len(old.training)), in_training))
         training = _bounded(Rows.join(others, new.take(~held)))
@@ -68,20 +68,15 @@ def extend(old: Archive, history: History, profile: Profile, *, replacing: bool)
 def _rows(history: History, profile: Profile) -> Rows:
     targets, classes = hard_targets(profile, history.labels)
     weights, times = np.ones(len(targets), dtype=np.float32), np.full(len(targets), now_ms())
-    units = fingerprints(history.table)[_firsts(history.runs)]
+    first: dict[str, int] = {}
+    units = fingerprints(history.table)[[first.setdefault(run, row) for row, run in enumerate(history.runs)]]
     return Rows(history.ids, history.entities, history.table, classes, targets, weights, units, times)
 
 
-def _firsts(runs: list[str]) -> NDArray[np.intp]:
-    """(n,) For each row, the first row of its run."""
-    first: dict[str, int] = {}
-    return np.array([first.setdefault(run, row) for row, run in enumerate(runs)], dtype=np.intp)
-
-
-def _drawn(rows: Rows, runs: list[str]) -> NDArray[np.bool_]:
+def _drawn(rows: Rows) -> NDArray[np.bool_]:
     """A tenth of the distinct rows, 5,000 at most. A run goes where its first row does."""
-    test = split_for_training(rows.table.take(_firsts(runs)), rows.targets).test
-    return np.isin(np.arange(len(rows)), test)
+    _, first, unit = np.unique(rows.units, return_index=True, return_inverse=True)
+    return np.isin(np.arange(len(rows)), split_for_training(rows.table.take(first[unit]), rows.targets).test)
 
 
 def _found(new: Rows, old: Rows) -> NDArray[np.intp]:

@@ -53,6 +53,8 @@ class Rows:
 
     def take(self, rows: NDArray[Any]) -> Self:
         """By flags or by row numbers."""
+        if rows.dtype == np.bool_ and rows.all():
+            return self
         picked = np.arange(len(self))[rows]
         order = picked.tolist()
         ids, entities = [self.ids[row] for row in order], [self.entities[row] for row in order]
@@ -77,6 +79,9 @@ class Rows:
         classes = _one_spelling(name for part in parts for name in part.classes)
         if len(classes) > CLASSES:
             raise NextlookError(f"history and verdicts have {len(classes)} classes, over the limit of {CLASSES}")
+        parts = tuple(filter(len, parts)) or parts
+        if len(parts) == 1:
+            return parts[0]._in(classes)
         return cls(
             [event for part in parts for event in part.ids],
             [entities for part in parts for entities in part.entities],

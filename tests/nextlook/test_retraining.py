@@ -146,6 +146,11 @@ def test_a_bad_file_changes_neither_the_live_model_nor_the_history(established, 
     assert (established.live, len(archive(established).training)) == (first, 2250)
 
 
+def test_a_poisoned_copy_of_a_small_history_is_refused_too(young):
+    first = young.train(alerts(150, 1)).model.version
+    assert (young.train(flipped(alerts(150, 1))).summary.classifier.ruling, young.live) == ("refused", first)
+
+
 def test_a_new_class_and_a_changed_profile_are_learned(established):
     old = established.stream(alerts(1, 9))[0]
     established.judge("ann", [old])

@@ -1,5 +1,6 @@
 """Notices when a profile's events or verdicts stop looking as they did under its live model."""
 
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -17,7 +18,7 @@ FEWEST_EVENTS, FEWEST_VERDICTS = 2000, 60
 MOST_AT_ONCE = 5000
 SETTLE_MS = 2000
 """How long a batch may take from its receipt to the store."""
-_COLUMNS = ("model", "head", "risk", "uncertainty", "suggestion")
+_COLUMNS = ("received", "draw", "model", "head", "risk", "uncertainty", "suggestion")
 
 
 class Signal:
@@ -69,7 +70,10 @@ class Watch:
         """A stack counts once, or every storm of one alert would pass for drift."""
         where = {"profile": self.model.profile.name, "received": span}
         rows = self._store.find(EVENTS, where, ["-received"], MOST_AT_ONCE, _COLUMNS)
-        rows = [row for row in reversed(rows) if row["head"] and row["model"] == self.model.version]
+        # A store returns the events of one delivery in any order, such as by rule, and may have cut the oldest short.
+        cut = rows[-1]["received"] if len(rows) == MOST_AT_ONCE else None
+        rows = [row for row in rows if row["head"] and row["model"] == self.model.version and row["received"] != cut]
+        rows.sort(key=itemgetter("received", "draw"))
         answers = [_answer(row) for row in rows]
         return [
             self._doubt.take([row["uncertainty"] for row in rows]),

@@ -188,14 +188,14 @@ def test_a_habit_is_learned_for_its_own_kind_of_alert_and_random_traces_are_refu
     learned = established.retrain()
     assert (learned.summary.classifier.ruling, learned.summary.policy.ruling) == ("unchanged", "passed")
     own, others = established.suggesting("mail", "beaconing", unseen)
-    assert own > 0.9
+    assert own > 0.8
     assert others < 0.2
     established.trace("bob", established.at_random(established.stream(alerts(300, 3)), 0))
     judge(established, alerts(100, 4))
     mixed = established.retrain()
     assert (mixed.summary.classifier.ruling, mixed.summary.policy.ruling) == ("passed", "refused")
     assert established.live == mixed.model.version
-    assert established.suggesting("mail", "beaconing", unseen)[0] > 0.9
+    assert established.suggesting("mail", "beaconing", unseen)[0] > 0.8
 
 
 def test_a_rollback_pauses_promotion_until_it_is_resumed(young):

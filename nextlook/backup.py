@@ -78,7 +78,7 @@ def _unpack(source: Path, folder: Path) -> None:
             archive.extractall(folder)
     except (zipfile.BadZipFile, KeyError, EOFError, zlib.error):
         raise NextlookError(f"{source} is damaged, or is not from `nextlook backup`: nothing was changed") from None
-    for path in (DATABASE_FILE, *_beside_store(folder)):
+    for path in (Path(DATABASE_FILE), *_beside_store(folder)):
         (folder / path).chmod(0o600)
     with _sqlite(folder / DATABASE_FILE) as connection:
         if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":

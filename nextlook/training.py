@@ -30,6 +30,8 @@ from records.base import now_ms
 from records.bundles import Attempt, Summary
 from records.errors import NextlookError
 from records.messages import DeadLetter, Message
+from records.profile import Profile
+from records.report import Report
 from retrain.archive import load_archive, save_archive
 from retrain.candidates import importance
 from retrain.devices import check_device
@@ -48,6 +50,14 @@ class Trained:
     attempt: Attempt
     model: Model | None = None
     summary: Summary | None = None
+
+    @property
+    def report(self) -> Report | None:
+        return self.model.report if self.model else None
+
+    def put_live(self, profile: Profile) -> bool:
+        """Whether the live classifier is now one of this very profile, and not of an earlier form of it."""
+        return self.attempt.outcome == "live" and self.model is not None and self.model.profile is profile
 
 
 def train_bundle(

@@ -80,7 +80,7 @@ def _judged(store: Store, feed: Feed, verdicts: Sequence[Verdict], trust: Mappin
     # A SIEM closes a stack with one verdict for each alert. That is still one judgement.
     judgements = [(event["stack"], target.argmax()) for event, target in zip(events, targets, strict=True)]
     sizes = Counter(judgements)
-    weights = labelled.weights[rows] / np.array([sizes[judgement] for judgement in judgements], dtype=np.float32)
+    weights = np.array(labelled.weights[rows] / [sizes[judgement] for judgement in judgements], dtype=np.float32)
     ids, entities = [event["id"] for event in events], [event["entities"] for event in events]
     return Rows(ids, entities, table, labelled.classes, targets, weights, units, labelled.recorded[rows])
 

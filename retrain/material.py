@@ -64,7 +64,7 @@ def gather(
         replace(rows, weights=(rows.weights * aged(rows.times, feedback.until, half_life_days)).astype(np.float32))
         for rows in (unjudged, judged.take(taught))
     )
-    emphasis = np.clip(VERDICT_SHARE * past.weights.sum() / max(1, verdicts.weights.sum()), 1, MOST_EMPHASIS)
+    emphasis = np.clip(VERDICT_SHARE * past.weights.sum() / max(1.0, float(verdicts.weights.sum())), 1, MOST_EMPHASIS)
     return Material(
         training=Rows.join(past, replace(verdicts, weights=verdicts.weights * np.float32(emphasis))).spelled(label),
         verdicts=len(verdicts),

@@ -56,9 +56,9 @@ def train(
         chosen = device.value if device else runtime.settings.retraining.device
         options = Options(method.value, seed, chosen, force, replace)
         trained = train_bundle(runtime, feed, batches, report_dead, options, advance)
-        if trained.model and trained.attempt.outcome == "live" and trained.model.profile is feed.profile:
+        if trained.put_live(feed.profile):
             runtime.share_profile(profile)
-    print_training(trained.attempt, trained.model and trained.model.report, trained.summary)
+    print_training(trained.attempt, trained.report, trained.summary)
 
 
 def retrain(
@@ -84,13 +84,13 @@ def retrain(
         feed = runtime.feed_of(runtime.profile(profile))
         options = Options(None, seed, device.value if device else runtime.settings.retraining.device, force)
         trained = retrain_bundle(runtime, feed, options, scheduled or "nextlook retrain", advance)
-        if trained.model and trained.attempt.outcome == "live" and trained.model.profile is feed.profile:
+        if trained.put_live(feed.profile):
             runtime.share_profile(profile)
     if as_json:
         gate = trained.summary.model_dump(mode="json", include={"classifier", "policy"}) if trained.summary else {}
         print(json.dumps(trained.attempt.model_dump(mode="json") | gate))
     elif not scheduled:
-        print_training(trained.attempt, trained.model and trained.model.report, trained.summary)
+        print_training(trained.attempt, trained.report, trained.summary)
 
 
 def register(app: typer.Typer) -> None:

@@ -39,9 +39,8 @@ def print_models(models: Models) -> None:
 
 def print_card(card: Card) -> None:
     console = Console()
-    print(
-        f"{card.version}{' (live)' if card.live else ''}, made by `{card.summary.source}` at {iso(card.created // 1000)}"
-    )
+    state = " (live)" if card.live else ""
+    print(f"{card.version}{state}, made by `{card.summary.source}` at {iso(card.created // 1000)}")
     print_report(card.report, console)
     print_checks(card.summary, console)
     for line in card.summary.findings:

@@ -5,6 +5,7 @@ They go over `elastic_transport`, because the client above it refuses OpenSearch
 
 import json
 import logging
+import os
 import ssl
 from collections.abc import Mapping
 from typing import Any
@@ -75,8 +76,8 @@ class Cluster:
     def __init__(self, settings: ClusterSettings) -> None:
         self.url = settings.url
         nodes = [url_to_node_config(url, use_default_ports_for_scheme=True) for url in settings.nodes]
-        nodes = [node.replace(ssl_context=trust(settings)) if node.scheme == "https" else node for node in nodes]
-        self._transport = Transport(nodes, max_retries=0, serializers={"application/json": _QuickJson()})
+        self._nodes = [node.replace(ssl_context=trust(settings)) if node.scheme == "https" else node for node in nodes]
+        self._transports: dict[int, Transport] = {}
         self._headers = {"accept": "application/json"} | authorization(settings)
         self._timeout = settings.timeout_seconds
 
@@ -109,3 +110,11 @@ class Cluster:
 
     def close(self) -> None:
         self._transport.close()
+
+    @property
+    def _transport(self) -> Transport:
+        """This process's own. A forked child that used its parent's sockets would read answers meant for others."""
+        if (process := os.getpid()) not in self._transports:
+            transport = Transport(self._nodes, max_retries=0, serializers={"application/json": _QuickJson()})
+            self._transports.setdefault(process, transport)
+        return self._transports[process]

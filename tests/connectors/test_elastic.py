@@ -1,5 +1,6 @@
 """What the contract does not cover: signing in, and a cluster that is unwell."""
 
+import multiprocessing
 from base64 import b64encode
 from contextlib import closing
 
@@ -99,6 +100,19 @@ def test_certificates_are_verified(elasticsearch_settings, change):
     settings = elasticsearch_settings.model_copy(update={"ca_file": None} if change == "authority" else other_name)
     with pytest.raises(StoreUnavailableError, match=r"TLS.*ca_file"), closing(ElasticStore(settings)) as store:
         store.count(NOTES, {})
+
+
+def test_forked_processes_do_not_share_a_connection(elasticsearch):
+    def read(row_id):
+        assert all(elasticsearch.get(NOTES, [row_id], []).keys() == {row_id} for _ in range(5))
+
+    elasticsearch.add(NOTES, ROWS)
+    children = [multiprocessing.get_context("fork").Process(target=read, args=[row["id"]]) for row in ROWS[:2]]
+    for child in children:
+        child.start()
+    for child in children:
+        child.join()
+    assert [child.exitcode for child in children] == [0, 0]
 
 
 def test_an_index_of_a_newer_format_is_left_alone(opensearch, opensearch_settings):

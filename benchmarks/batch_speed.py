@@ -2,7 +2,7 @@
 
 python -m benchmarks.batch_speed [--events 1000000] [--folder DIR]
 
-The pool is copies of 20,000 scored, simulated alerts in SQLite, 5,000 of them judged. It is filled once and kept.
+The pool is copies of 10,000 scored, simulated alerts in SQLite, beside 5,000 verdicts. It is filled once and kept.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import random
 import statistics
 import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,7 +23,6 @@ from policies.geometry import standardised
 from policies.mixes import MIXES
 from policies.ranking import Ranking, least_confident
 from policies.strategies import RECENT, STRATEGIES
-from records.base import digest
 from tests.support.labelling import Desk
 from tests.support.models import demo_model, demo_rows
 
@@ -59,10 +59,11 @@ def fill(desk, events):
         received = desk.receive(ORIGINALS)
         desk.judge("investigator", received[: JUDGED // 5], role="investigator")
         desk.judge("colleague", received[JUDGED // 5 : JUDGED])
-    originals = desk.store.find(EVENTS, OPEN_HEADS, [], 10_000)
+    # A batch never looks at entities, and ids in order and large writes spare most of the indexes' work.
+    originals = [row | {"entities": []} for row in desk.store.find(EVENTS, OPEN_HEADS, ["received", "id"], 10_000)]
     while (waiting := desk.store.count(EVENTS, OPEN_HEADS)) < events:
-        ids = (digest(f"{waiting} {number}".encode()) for number in range(events - waiting))
-        copies = zip(originals, ids, strict=False)
+        ids = (f"{number:032x}" for number in range(waiting, min(waiting + 100_000, events)))
+        copies = zip(cycle(originals), ids)
         desk.store.add(EVENTS, [row | {"id": new, "stack": new, "draw": random.random()} for row, new in copies])
     return waiting
 

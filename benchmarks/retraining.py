@@ -1,6 +1,6 @@
 """What the loop learns, what the gate stops, and what a retraining costs. Every analyst here is simulated.
 
-python -m benchmarks.retraining [habit] [new-class] [gate] [speed] [--seeds 0 1] [--device auto]
+python -m benchmarks.retraining [habit] [new-class] [gate] [young-gate] [speed] [--seeds 0 1] [--device auto]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -100,22 +101,21 @@ def _next_millisecond():
     return now_ms() + SETTLE_MS
 
 
-def gate(seed, device):
+def gate(seed, device, history=5000):
     """Five candidates of each kind, each from its own 200 verdicts on UNSW alerts and its own seed."""
     rows, _, _ = unsw_parts(DATA, seed)
     kinds = {"right": lambda label: label, "flipped": lambda label: "Exploits" if label == "Normal" else "Normal"}
-    for history in (500, 5000):
-        with fresh("unsw") as first:
-            first.train([message for message, _ in rows[:history]], seed=seed, device=device)
-            for kind, say in kinds.items():
-                rulings = Counter()
-                for number in range(1, 6):
-                    with fresh("unsw", first) as loop:
-                        events = loop.stream([message for message, _ in rows[10_000 + 200 * number :][:200]])
-                        loop.truth = {event: say(loop.truth[event]) for event in events}
-                        loop.judge("ann", events)
-                        rulings[loop.retrain(seed=seed + number, device=device).summary.classifier.ruling] += 1
-                print(f"{history:,} rows of history, verdicts {kind}: {dict(rulings)}")
+    with fresh("unsw") as first:
+        first.train([message for message, _ in rows[:history]], seed=seed, device=device)
+        for kind, say in kinds.items():
+            rulings = Counter()
+            for number in range(1, 6):
+                with fresh("unsw", first) as loop:
+                    events = loop.stream([message for message, _ in rows[10_000 + 200 * number :][:200]])
+                    loop.truth = {event: say(loop.truth[event]) for event in events}
+                    loop.judge("ann", events)
+                    rulings[loop.retrain(seed=seed + number, device=device).summary.classifier.ruling] += 1
+            print(f"{history:,} rows of history, verdicts {kind}: {dict(rulings)}")
 
 
 def speed(seed, device):
@@ -165,7 +165,13 @@ def _papers_way(model, rows, seed, subsets=4, steps=1024):
 
 
 def main():
-    studies = {"habit": habit, "new-class": new_class, "gate": gate, "speed": speed}
+    studies = {
+        "habit": habit,
+        "new-class": new_class,
+        "gate": gate,
+        "young-gate": partial(gate, history=500),
+        "speed": speed,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", metavar="STUDY", help=", ".join(studies))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])

@@ -14,6 +14,7 @@ import shutil
 import tempfile
 import threading
 import time
+from collections import Counter, defaultdict
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -31,6 +32,7 @@ from records.base import HOUR_MS, now_ms
 from tests.support.servers import Servers, variables
 from tests.support.service import Home, ndjson
 
+SETTLED = "[aria-busy=false] .matrix"
 SERVERS_PORT = 23000
 SETTINGS = {
     "NEXTLOOK_CONSOLE__UNASSISTED_SHARE": "0",
@@ -78,6 +80,7 @@ def requests(events, hours):
 
 
 def over_http(service, events, hours, repeats):
+    """The CPU here is the service's, which includes any intake meanwhile."""
     process = psutil.Process(service.process.pid)
     with service.client("analyst", "benchmark") as client:
         for name, path in {"/healthz": lambda: "../../healthz", **requests(events, hours)}.items():
@@ -87,33 +90,38 @@ def over_http(service, events, hours, repeats):
                 start = time.perf_counter()
                 client.get(f"/api/v1/{path()}").raise_for_status()
                 times.append(1000 * (time.perf_counter() - start))
-            report(name, times, f"{1000 * (sum(process.cpu_times()[:2]) - before) / repeats:8.1f}")
+            report(name, times, 1000 * (sum(process.cpu_times()[:2]) - before) / repeats)
 
 
 def in_browser(page, events, hours, repeats):
-    times = {
-        "page: queue": [],
-        "page: alert": [],
-        "page: open a group, one-time": [],
-        "page: open a group, iterative": [],
-    }
-    queue, alert, one_time, iterative = times.values()
+    """The CPU here is that of the page's own thread."""
+    tools, times, cpu = page.context.new_cdp_session(page), defaultdict(list), Counter()
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def used():
+        return next(m["value"] for m in tools.send("Performance.getMetrics")["metrics"] if m["name"] == "TaskDuration")
+
+    def timed(name, *step):
+        before = used()
+        times[name].append(page.evaluate(TIMED, step))
+        cpu[name] += 1000 * (used() - before)
+
     for event in random.Random(1).sample(events, repeats):
-        queue.append(page.evaluate(TIMED, [f"#/queue?hours={hours}", None, ".queue"]))
+        timed("page: queue", f"#/queue?hours={hours}", None, ".queue")
         page.get_by_text("riskiest first").wait_for()
-        alert.append(page.evaluate(TIMED, [f"#/event/{event}", None, ".matrix"]))
+        timed("page: alert", f"#/event/{event}", None, ".matrix")
         page.locator(".skeleton").first.wait_for(state="detached")
-        for measured in (one_time, iterative):
-            key = page.locator(".group[aria-expanded=false] kbd").first.text_content().lower()
-            measured.append(page.evaluate(TIMED, [None, key, "[aria-busy=false] .matrix"]))
+        for mode in ("one-time", "iterative"):
+            if (closed := page.locator(".group[aria-expanded=false] kbd")).count():  # a plan may have opened them all
+                timed(f"page: open a group, {mode}", None, closed.first.text_content().lower(), SETTLED)
             page.keyboard.press("m")
-            page.locator("[aria-busy=false] .matrix").wait_for()
+            page.locator(SETTLED).wait_for()
     for name, measured in times.items():
-        report(name, measured)
+        report(name, measured, cpu[name] / len(measured))
 
 
-def report(name, times, cpu=""):
-    print(f"  {name:36}{np.median(times):8.1f}{np.percentile(times, 95):8.1f}{cpu}", flush=True)
+def report(name, times, cpu):
+    print(f"  {name:36}{np.median(times):8.1f}{np.percentile(times, 95):8.1f}{cpu:8.1f}", flush=True)
 
 
 @contextmanager
@@ -160,13 +168,16 @@ def run(kind, settings, options):
         where = {"profile": "unsw", "status": "open", "head": True, "draw": Between(random.random() / 2)}
         events = [row["id"] for row in store.find(EVENTS, where, ["draw"], 1000, [])]
         ensure_user(store, "benchmark", Role.ANALYST)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
+            viewport={"width": 1440, "height": 900}
+        )
+        page.set_default_timeout(120_000)
         page.goto(sign_in_link(store, service.url, "benchmark", sets_password=False))
         page.locator(".queue").wait_for()
         page.evaluate(TIMED, [f"#/event/{events[0]}", None, ".matrix"])
         for load, context in (("at rest", nullcontext()), ("streaming", streaming(service, options.rate))):
             title = f"{kind}, {store.count(EVENTS, {}):,} events, {load}"
-            print(f"{title:46}median, p95 and the service's CPU, in ms")
+            print(f"{title:46}median, p95 and mean CPU, in ms")
             with context:
                 in_browser(page, events, hours, options.repeats)
                 over_http(service, events, hours, options.repeats)

@@ -16,7 +16,7 @@ const MODES = [["one_time", "One-time"], ["iterative", "Iterative"]];
 export function contextCard(found, signal) {
   const { assistance } = found;
   const groups = found.context.groups.map((group, index) => ({ ...group, title: group.title || words(group.name), key: GROUP_KEYS[index] }));
-  const [tools, advice, body] = [el("div.row"), el("div.advice", { "aria-live": "polite" }), el("div")];
+  const [tools, advice] = [el("div.row"), el("div.advice", { "aria-live": "polite" })];
   let mode = assistance ? preference("mode", "one_time") : "unassisted";
   const trace = new Trace(mode);
 
@@ -24,20 +24,18 @@ export function contextCard(found, signal) {
   const plan = mode === "one_time" ? assistance.plan.map((step) => step.group) : [];
   const ordered = [...plan.map((name) => groups.find((group) => group.name === name)), ...groups.filter(({ name }) => !plan.includes(name))];
 
+  const body = matrix(found, ordered, toggle);
   let [shown, next, problem, asked] = [null, null, null, 0];
 
   async function update() {
     const mine = ++asked;
     next = problem = null;
     if (mode === "one_time") shown = assistance.shown;
+    // Asked for first, so that the service works while the page draws.
+    const asking = mode === "iterative" && get(route`investigations/${found.event.id}/evidence`, { open: [...trace.open.keys()], model: found.model });
     draw();
-    if (mode !== "iterative") return;
-    let answer = { shown: null, next: null };
-    try {
-      answer = await get(route`investigations/${found.event.id}/evidence`, { open: [...trace.open.keys()], model: found.model });
-    } catch (error) {
-      answer.problem = error;
-    }
+    if (!asking) return;
+    const answer = await asking.catch((error) => ({ problem: error }));
     if (mine !== asked) return;
     ({ shown, next, problem } = answer);
     draw(true);
@@ -63,7 +61,7 @@ export function contextCard(found, signal) {
   }
 
   function draw(settled = false) {
-    const focused = [tools, advice, body].some((part) => part.contains(document.activeElement)) && document.activeElement.id;
+    const focused = [tools, advice].some((part) => part.contains(document.activeElement)) && document.activeElement.id;
     const numbers = preference("numbers", false);
     fill(
       tools,
@@ -72,7 +70,7 @@ export function contextCard(found, signal) {
     );
     tools.querySelectorAll(".segments button").forEach((button, index) => (button.id = MODES[index][0]));
     fill(advice, adviceNow(settled));
-    fill(body, matrix(found, { groups: ordered, open: trace.open, shown, next, numbers, toggle, fixed: mode === "one_time" }));
+    body.show({ open: trace.open, shown, next, numbers, fixed: mode === "one_time" });
     body.ariaBusy = mode === "iterative" && !settled;
     if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
   }

@@ -3,7 +3,7 @@
 
 import { evidenceBar, signed } from "../charts/evidence.js";
 import { historyPlot, MARKS } from "../charts/history.js";
-import { el } from "../lib/dom.js";
+import { el, fill } from "../lib/dom.js";
 import { number, short, sum, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { hint } from "../lib/keys.js";
@@ -12,77 +12,85 @@ import { badge, className, colour } from "../lib/parts.js";
 const ROOMY = 4; // classes that fit with a figure beside each bar
 const FITTING = 10;
 const OPENED_BY = { policy: "Suggested", check: "Added by the check" };
+const UNWEIGHED = "One-time mode keeps its evidence fixed. Iterative mode weighs this group too.";
 
-export function matrix(found, { groups, open, shown, next, numbers, toggle, fixed }) {
+/** The table, with a `show(state)`. Rows are built once and then changed in place, so that opening a group is quick. */
+export function matrix(found, groups, toggle) {
   const classes = found.classes.filter((name) => found.model_classes.includes(name));
   const tint = (name) => colour(found.classes.indexOf(name));
   const roomy = classes.length <= ROOMY;
-  const evidence = shown ? twoSided(shown.evidence) : {};
-  const largest = Math.max(0.5, ...Object.values(evidence).flat().map(Math.abs));
-  const width = 2 + (classes.length && classes.length + 1);
-
-  function classHeading(name) {
-    const chance = shown && Math.round(shown.probabilities[name] * 100);
-    const estimate = shown && el("small", chance < 1 ? "<1" : chance > 99 ? ">99" : chance, " in 100");
-    return el("th.by-class", { scope: "col", title: words(name) }, el("div.clipped", className(name, found.classes)), estimate);
-  }
 
   function featureRow(feature) {
-    const column = shown?.features.indexOf(feature.name) ?? -1;
-    const cell = (name) =>
-      el(
-        "td.by-class",
-        { class: tint(name) },
-        column >= 0 && evidenceBar(evidence[name][column], largest, words(name), roomy),
-        (numbers || (column < 0 && (fixed || !found.assistance))) && usual(feature.history[name]),
-      );
-    return el(
+    const cells = classes.map((name) => ({ name, cell: el("td.by-class", { class: tint(name) }), bar: evidenceBar(words(name), roomy) }));
+    const row = el(
       "tr",
       el("th.feature", { scope: "row", title: feature.name }, feature.description || words(feature.name)),
       valueCell(feature),
       classes.length > 0 && el("td.history", historyPlot(feature, classes, tint)),
-      classes.map(cell),
+      cells.map(({ cell }) => cell),
     );
+    let drawn = null;
+    row.show = ({ shown, evidence, largest, numbers, fixed }) => {
+      const column = shown?.features.indexOf(feature.name) ?? -1;
+      const [weighed, figures] = [column >= 0, numbers || (column < 0 && (fixed || !found.assistance))];
+      for (const { name, cell, bar } of cells) {
+        if (weighed) bar.show(evidence[name][column], largest);
+        if (drawn !== `${weighed} ${figures}`) fill(cell, weighed && bar, figures && usual(feature.history[name]));
+      }
+      drawn = `${weighed} ${figures}`;
+    };
+    return row;
   }
 
-  function groupRows({ name, title, description, features, key }) {
-    const by = open.get(name);
-    const unweighed = by && fixed && !shown.features.includes(features[0].name);
-    const button = el(
-      "button.group",
-      { id: `group-${name}`, "aria-expanded": String(Boolean(by)), onclick: () => toggle(name) },
-      icon("chevron"),
-      el("b", title),
-      by in OPENED_BY && badge(OPENED_BY[by], "accent"),
-      !by && name === next?.group && badge("Suggested next", "accent"),
-      el("span.muted.clipped.grows", unweighed ? "One-time mode keeps its evidence fixed. Iterative mode weighs this group too." : description),
-      hint(key),
-    );
-    return el("tbody", el("tr.heading", el("th", { colspan: width, scope: "rowgroup" }, button)), by && features.map(featureRow));
+  function groupSection({ name, title, description, features, key }) {
+    const [mark, about] = [el("span.mark"), el("span.muted.clipped.grows")];
+    const button = el("button.group", { id: `group-${name}`, onclick: () => toggle(name) }, icon("chevron"), el("b", title), mark, about, hint(key));
+    const section = el("tbody", el("tr.heading", el("th", { colspan: head.cells.length, scope: "rowgroup" }, button)));
+    let rows = [];
+    section.show = (state) => {
+      const by = state.open.get(name);
+      const label = by ? OPENED_BY[by] : name === state.next?.group && "Suggested next";
+      button.ariaExpanded = Boolean(by);
+      fill(mark, label && badge(label, "accent"));
+      fill(about, by && state.fixed && !state.shown.features.includes(features[0].name) ? UNWEIGHED : description);
+      if (!by) rows.splice(0).forEach((row) => row.remove());
+      else if (!rows.length) section.append(...(rows = features.map(featureRow)));
+      rows.forEach((row) => row.show(state));
+    };
+    return section;
   }
 
-  function totals() {
-    const total = (name, sign) => signed(sum(evidence[name].filter((value) => value * sign > 0)));
-    const cell = (name) => el("td.by-class", el("span", total(name, -1)), " ", el("span", total(name, 1)));
-    return el("tfoot", el("tr", el("th", { colspan: 3, scope: "row" }, "All evidence against, and for"), classes.map(cell)));
-  }
-
+  const estimates = classes.map(() => el("small"));
+  const totals = classes.map(() => el("td.by-class"));
   const head = el(
     "tr",
     el("th.feature", { scope: "col" }, "Feature"),
     el("th.value", { scope: "col" }, "Value"),
     classes.length > 0 && el("th.history", { scope: "col" }, "History by class"),
-    classes.map(classHeading),
+    classes.map((name, index) => el("th.by-class", { scope: "col", title: words(name) }, el("div.clipped", className(name, found.classes)), estimates[index])),
   );
-  const table = el(
-    "table.matrix",
-    { class: !roomy && (classes.length > FITTING ? "crowded vast" : "crowded"), "--classes": classes.length },
-    el("thead", head),
-    el("tbody", found.context.initial.map(featureRow)),
-    groups.map(groupRows),
-    shown && totals(),
-  );
-  return el("div.scrolls", table);
+  const foot = el("tfoot", el("tr", el("th", { colspan: 3, scope: "row" }, "All evidence against, and for"), totals));
+  const [initial, sections] = [found.context.initial.map(featureRow), groups.map(groupSection)];
+  const size = !roomy && (classes.length > FITTING ? "crowded vast" : "crowded");
+  const table = el("table.matrix", { class: size, "--classes": classes.length }, el("thead", head), el("tbody", initial), sections, found.assistance && foot);
+
+  /** `open` maps groups to who opened them. `fixed` says that `shown` will not follow what is open. */
+  function show({ shown, ...rest }) {
+    const evidence = shown ? twoSided(shown.evidence) : {};
+    const largest = Math.max(0.5, ...Object.values(evidence).flat().map(Math.abs));
+    [...initial, ...sections].forEach((part) => part.show({ shown, evidence, largest, ...rest }));
+    classes.forEach((name, index) => {
+      const total = (sign) => el("span", signed(sum(evidence[name].filter((value) => value * sign > 0))));
+      fill(estimates[index], shown && inHundred(shown.probabilities[name]));
+      fill(totals[index], shown && [total(-1), " ", total(1)]);
+    });
+  }
+  return Object.assign(el("div.scrolls", table), { show });
+}
+
+function inHundred(probability) {
+  const chance = Math.round(probability * 100);
+  return `${chance < 1 ? "<1" : chance > 99 ? ">99" : chance} in 100`;
 }
 
 /** A model of two classes keeps all its evidence under one of them. What speaks against that one speaks for the other. */

@@ -22,18 +22,22 @@ export function externalLink(address, ...children) {
   return el("a", { href: address, target: "_blank", rel: "noopener noreferrer" }, children);
 }
 
-function build(create, spec, parts) {
-  const [tag, ...classes] = spec.split(".");
-  const element = create(tag);
-  const attributes = parts[0]?.constructor === Object ? parts.shift() : {};
+/** Sets attributes, `on…` listeners and `--…` properties. */
+export function set(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value === null || value === undefined || value === false) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else element.setAttribute(name, value === true ? "" : value);
   }
+  return element;
+}
+
+function build(create, spec, parts) {
+  const [tag, ...classes] = spec.split(".");
+  const element = set(create(tag), parts[0]?.constructor === Object ? parts.shift() : {});
   if (classes.length) element.classList.add(...classes);
-  return fill(element, parts);
+  return parts.length ? fill(element, parts) : element;
 }
 
 function present(children) {

@@ -1,6 +1,6 @@
 """SIEM feeds: accuracy on GUIDE, stacks on AIT-ADS, speed on raw Wazuh alerts, and memory under a flood.
 
-python -m benchmarks.siem guide | stacks [SCENARIO...] | speed | memory
+python -m benchmarks.siem guide | stacks [SCENARIO...] | runs [SCENARIO...] | speed | memory
 """
 
 import argparse
@@ -21,6 +21,7 @@ from sklearn.metrics import f1_score
 
 from connectors.tables.events import EVENTS
 from features.alert_context import AlertContext
+from features.stacking import join_run
 from policies.skipping import safe_threshold
 from records.base import now_ms
 from records.profile_files import load_profile
@@ -29,6 +30,7 @@ from tests.support.service import Home, json_lines
 from tests.support.siem import START, Shift, Soc, ait_alerts, guide_split, messages, parse, wazuh, write_rows
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
+SCENARIOS = ["russellmitchell", "wardbeck", "fox", "harrison"]
 MISS_RATE = 0.0136
 LABEL = load_profile("guide").label
 
@@ -111,17 +113,39 @@ def skippable(risks, attacks):
 
 
 def stacks(folder, scenarios):
-    for name in scenarios or ["russellmitchell", "wardbeck", "fox", "harrison"]:
+    """Through the service's stages, its store and its verdicts."""
+    for name in scenarios or SCENARIOS:
         soc = Soc(folder / name)
         shift = Shift(soc).work(ait_alerts(DATA / "siem" / f"ait-{name}.csv.gz"))
-        alerts, attacks = soc.store.count(EVENTS, {}), len(shift.attacks)
-        print(
-            f"{name}: {alerts:,} alerts; {len(shift.runs):,} stacks ({1 - len(shift.runs) / alerts:.2%} fewer); "
-            f"with the analyst {shift.rows:,} rows ({1 - shift.rows / alerts:.2%} fewer), "
-            f"{len(shift.heading & shift.steps.keys())} of {len(shift.steps)} steps head a row, "
-            f"benign verdicts cover {shift.hidden} of {attacks:,} attack alerts ({shift.hidden / attacks:.3%})",
-            flush=True,
+        print_shift(
+            name, soc.store.count(EVENTS, {}), len(shift.runs), shift.rows, shift.steps, shift.heading, shift.hidden
         )
+
+
+def runs(_, scenarios):
+    """The same count in seconds: runs are the product's, and the cutting of a run by a verdict is worked out here."""
+    for name in scenarios or SCENARIOS:
+        open_runs, rows, steps, heading, counts = defaultdict(list), {}, Counter(), set(), Counter()
+        for number, (at, alert, step) in enumerate(ait_alerts(DATA / "siem" / f"ait-{name}.csv.gz")):
+            run = join_run(open_runs[*alert["rule"].values(), alert["agent"]["ip"]], str(number), at)
+            if run not in rows or at > rows[run][0]:
+                rows[run] = at + 300, step
+                heading.add(step)
+                counts["rows"] += 1
+            if step:
+                steps[step] += 1
+                counts["hidden"] += not rows[run][1]
+        print_shift(name, number + 1, len(rows), counts["rows"], steps, heading, counts["hidden"])
+
+
+def print_shift(name, alerts, stacks, rows, steps, heading, hidden):
+    print(
+        f"{name}: {alerts:,} alerts; {stacks:,} stacks ({1 - stacks / alerts:.2%} fewer); "
+        f"with the analyst {rows:,} rows ({1 - rows / alerts:.2%} fewer), "
+        f"{len(heading & steps.keys())} of {len(steps)} steps head a row, "
+        f"benign verdicts cover {hidden} of {steps.total():,} attack alerts ({hidden / steps.total():.3%})",
+        flush=True,
+    )
 
 
 def speed(folder, _):
@@ -175,7 +199,7 @@ def memory(*_):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (guide, stacks, speed, memory)}
+    parts = {part.__name__: part for part in (guide, stacks, runs, speed, memory)}
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("part", choices=parts)
     options.add_argument("scenarios", nargs="*")

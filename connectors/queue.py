@@ -5,6 +5,7 @@ from itertools import chain, cycle
 
 from connectors.store import Row, Store, Where
 from connectors.tables.events import EVENTS
+from records.pages import pages
 
 OPEN_HEADS = {"status": "open", "head": True}
 
@@ -34,5 +35,7 @@ def reserved(store: Store, where: Where, reason: str, size: int, columns: Sequen
 
 def release(store: Store, profile: str, rule: str) -> None:
     """The rule has been judged, so its other alerts need no kept places."""
-    waiting = store.scan(EVENTS, {"reserved": "unjudged", "profile": profile, "rule": rule}, columns=[])
-    store.update(EVENTS, [{"id": row["id"], "reserved": None} for row in waiting])
+    where = {"reserved": "unjudged", "profile": profile, "rule": rule}
+    if store.count(EVENTS, where):  # far cheaper than a scan, and nearly always 0
+        for page in pages(store.scan(EVENTS, where, columns=[])):
+            store.update(EVENTS, [{"id": row["id"], "reserved": None} for row in page])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -42,6 +43,7 @@ def decode(
     return sound, records, faulty
 
 
+_NESTING = dict, list
 _ENVELOPE_START = b'{"%s":' % ENVELOPE.encode()
 _ENVELOPE_GROWTH = 7  # JSON spends up to six bytes on one, and the stamp needs room too
 
@@ -71,10 +73,11 @@ def _check_shape(record: Record, most_keys: int) -> None:
     level: list[Any] = [record]
     keys = 0
     for _ in range(limits.EVENT_DEPTH):
-        keys += sum(len(value) for value in level if isinstance(value, dict))
+        objects = [value for value in level if type(value) is dict]
+        keys += sum(map(len, objects))
         if keys > most_keys:
             raise ValueError(f"the event has more than the limit of {most_keys:,} keys")
-        members = (member for value in level for member in (value.values() if isinstance(value, dict) else value))
-        if not (level := [member for member in members if isinstance(member, dict | list)]):
+        holders = chain(map(dict.values, filter(None, objects)), (value for value in level if type(value) is list))
+        if not (level := [member for member in chain.from_iterable(holders) if type(member) in _NESTING]):
             return
     raise ValueError(f"the event is nested deeper than the limit of {limits.EVENT_DEPTH} levels")

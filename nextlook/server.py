@@ -1,8 +1,10 @@
 """Runs the service behind an HTTP server."""
 
 import asyncio
+import ctypes
 import gc
 import logging
+import platform
 import signal
 import socket
 from collections.abc import Sequence
@@ -14,10 +16,12 @@ from nextlook.runtime import Runtime
 from nextlook.sending import ADDRESS_FILE
 from nextlook.service import Job, running
 from records.errors import NextlookError
+from records.limits import HEAD_BYTES
 
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 5
+_M_ARENA_MAX = -8
 
 
 def run_server(
@@ -34,6 +38,8 @@ def run_server(
     runtime.settings = runtime.settings.model_copy(update={"server": server})
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     gc.set_threshold(20_000)  # a batch is thousands of short-lived objects with no cycles to find
+    if platform.libc_ver()[0] == "glibc":  # or each thread keeps the most memory that it has ever needed
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     if worker:
         return asyncio.run(_serve(runtime, listener, extra, worker))
     address = runtime.home / ADDRESS_FILE
@@ -48,6 +54,8 @@ async def _serve(runtime: Runtime, listener: socket.socket, extra: Sequence[Job]
     async with running(runtime, worker=worker, extra=extra) as service:
         config = uvicorn.Config(
             build_health_api(service) if worker else build_api(service),
+            http="h11",  # httptools buffers headers without end
+            h11_max_incomplete_event_size=HEAD_BYTES,
             lifespan="off",
             log_config=None,
             access_log=False,

@@ -6,9 +6,10 @@ messages whose processing failed.
 """
 
 import asyncio
+import logging
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -31,6 +32,7 @@ Forward = Callable[[Feed, Events], Awaitable[list[DeadLetter]]]
 """Takes events on to their next stage, and returns once they are safe there."""
 
 BATCH_SIZE = 2048
+_BATCH_BYTES = 3 << 20  # decoded JSON can take 35 times the room of its text
 _CONCURRENCY = 2
 _STALLED_SECONDS = 60
 
@@ -43,6 +45,19 @@ class Receipt:
 
     def __add__(self, other: "Receipt") -> "Receipt":
         return Receipt(self.accepted + other.accepted, self.skipped + other.skipped, [*self.dead, *other.dead])
+
+
+def batches(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
+    """As many as an agent takes at once, in number and in bytes."""
+    start = size = 0
+    for end, message in enumerate(messages):
+        length = len(message.body) if isinstance(message.body, bytes) else 0
+        if end - start == BATCH_SIZE or (size and size + length > _BATCH_BYTES):
+            yield messages[start:end]
+            start, size = end, 0
+        size += length
+    if messages:
+        yield messages[start:]
 
 
 @dataclass(eq=False)
@@ -58,6 +73,7 @@ class _WithoutBroker(faust.App.BootStrategy):  # type: ignore[misc]
 
 class _App(faust.App):  # type: ignore[misc]
     BootStrategy = _WithoutBroker
+    logger = logging.getLogger("faust.app")  # under this module's name, its chatter would be shown
 
     async def _wait_for_table_recovery_completed(self) -> bool:
         return False  # there are no tables, and no consumer to announce that
@@ -107,11 +123,9 @@ class Agents:
         With `forward`, the events of a profile with stream context go there once parsed, to reach its owner.
         """
         receipt = Receipt()
-        for start in range(0, len(messages), BATCH_SIZE):
+        for batch in batches(messages):
             with metrics.DELIVERY.labels(profile).time():
-                feed, parsed = await self._ask(
-                    self._context, self._parse, profile, messages[start : start + BATCH_SIZE]
-                )
+                feed, parsed = await self._ask(self._context, self._parse, profile, batch)
                 onward = (forward or self.derive) if feed.new_context else self.score
                 refused = await onward(feed, parsed.events) if len(parsed.events) else []
             receipt += Receipt(len(parsed.events) - len(refused), parsed.skipped, [*parsed.dead, *refused])

@@ -120,6 +120,9 @@ def _parts(message: Message, record: Record) -> Iterator[tuple[Message, Record |
         return
     if not page:
         yield message, None
+    if len(page) > 1 + len(message.text) // limits.PAGE_RECORD_BYTES:  # each would be a dead letter of its own
+        yield message, ValueError(f"the page's {len(page):,} records are too short to be emails")
+        return
     for number, member in enumerate(page, 1):
         sound = isinstance(member, dict)
         place, stamp = f"{message.place}, record {number}", f"{message.stamp}.{number}"

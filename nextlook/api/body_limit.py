@@ -1,35 +1,69 @@
-"""Refuses a request that is too large while it is being read, and before it is parsed."""
+"""Refuses a request that is too large, or one too many, while it is being read and before it is parsed."""
+
+from dataclasses import dataclass
 
 from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from records.limits import JSON_REQUEST_BYTES, REQUEST_BYTES
+from records import limits
 
 
 def too_large(limit: int) -> HTTPException:
     return HTTPException(413, f"the request is larger than the limit of {limit:,} bytes: send it in parts")
 
 
+@dataclass
+class _Pool:
+    """The room that all requests of one kind share. Each may take `exempt` bytes even when none is `free`."""
+
+    largest: int
+    free: int
+    exempt: int = 0
+
+
+class Share:
+    """One request's part of a pool, until it is answered. A route finds it at `request.state.share`."""
+
+    def __init__(self, pool: _Pool) -> None:
+        self._pool, self._held = pool, 0
+
+    def hold(self, size: int) -> None:
+        """Make the share this many bytes."""
+        more = max(size - self._pool.exempt, 0) - self._held
+        if more > self._pool.free:
+            raise HTTPException(429, "too much is waiting to be stored: send this again soon", {"Retry-After": "1"})
+        self._pool.free -= more
+        self._held += more
+
+
 class BodyLimit:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
+        self._events = _Pool(limits.REQUEST_BYTES, limits.WAITING_BYTES)
+        # JSON is parsed before its sender is known. Whoever fills this pool cannot shut the console's small calls out.
+        self._json = _Pool(limits.JSON_REQUEST_BYTES, limits.WAITING_JSON_BYTES, limits.SMALL_REQUEST_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit = REQUEST_BYTES if scope["path"].startswith("/api/v1/events/") else JSON_REQUEST_BYTES
+        pool = self._events if scope["path"].startswith("/api/v1/events/") else self._json
+        share = scope.setdefault("state", {})["share"] = Share(pool)
         declared = int(Headers(scope=scope).get("content-length", 0))
         read = 0
 
         async def limited() -> Message:
             nonlocal read
-            if declared > limit:
-                raise too_large(limit)
+            if declared > pool.largest:
+                raise too_large(pool.largest)
             message = await receive()
             read += len(message.get("body", b""))
-            if read > limit:
-                raise too_large(limit)
+            if read > pool.largest:
+                raise too_large(pool.largest)
+            share.hold(read)
             return message
 
-        return await self._app(scope, limited, send)
+        try:
+            await self._app(scope, limited, send)
+        finally:
+            share.hold(0)

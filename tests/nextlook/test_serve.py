@@ -1,5 +1,6 @@
 import gzip
 import shutil
+import socket
 import threading
 import time
 
@@ -71,9 +72,17 @@ def test_what_is_refused(service):
             client.post(INTAKE, content=b"not gzip", headers=zipped),
             client.post(INTAKE, content=gzip.compress(bytes(limits.REQUEST_BYTES + 1), 1), headers=zipped),
             client.post(INTAKE, content=b"1\n" * (limits.REQUEST_EVENTS + 1)),
+            client.post(INTAKE, content=b"1\r" * (limits.REQUEST_EVENTS + 1)),
             client.post(INTAKE, content=bytes(limits.REQUEST_BYTES + 1)),
         ]
-    assert [answer.status_code for answer in statuses] == [401, 403, 404, 400, 413, 413, 413]
+    assert [answer.status_code for answer in statuses] == [401, 403, 404, 400, 413, 413, 413, 413]
+
+
+def test_headers_without_end_are_refused(service):
+    address = httpx.URL(service.url)
+    with socket.create_connection((address.host, address.port), timeout=120) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nLong: " + b"x" * limits.HEAD_BYTES)
+        assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 def test_after_kill_9_under_load_every_acknowledged_event_is_stored_once(trained):

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Header
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, FailFast, Field
 
 from nextlook.api.dependencies import Analyst, Running
 from nextlook.verdicts import record_traces, record_verdicts
@@ -12,6 +12,7 @@ from records.feedback import Submission, TraceSubmission
 router = APIRouter(prefix="/api/v1", tags=["feedback"])
 
 _Key = Annotated[str | None, Header(max_length=256)]
+_ONE_ERROR = FailFast()  # an error takes a thousand times the room of an empty item
 
 
 class Stored(BaseModel):
@@ -20,7 +21,7 @@ class Stored(BaseModel):
 
 @router.post("/verdicts")
 def send_verdicts(
-    verdicts: list[Submission], service: Running, caller: Analyst, idempotency_key: _Key = None
+    verdicts: Annotated[list[Submission], _ONE_ERROR], service: Running, caller: Analyst, idempotency_key: _Key = None
 ) -> Stored:
     """Gives, corrects, withdraws or escalates verdicts. If one is wrong, none is stored."""
     return Stored(stored=len(record_verdicts(service.runtime, caller, verdicts, key=idempotency_key)))
@@ -28,7 +29,10 @@ def send_verdicts(
 
 @router.post("/traces")
 def send_traces(
-    traces: list[TraceSubmission], service: Running, caller: Analyst, idempotency_key: _Key = None
+    traces: Annotated[list[TraceSubmission], _ONE_ERROR],
+    service: Running,
+    caller: Analyst,
+    idempotency_key: _Key = None,
 ) -> Stored:
     """Records which context groups were opened, in which order and by whom. If one trace is wrong, none is stored."""
     return Stored(stored=len(record_traces(service.runtime, caller, traces, key=idempotency_key)))

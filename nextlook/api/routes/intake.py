@@ -11,16 +11,16 @@ from pydantic import BaseModel, Field
 
 from connectors.files import read_lines
 from connectors.store import StoreUnavailableError
-from nextlook.api.body_limit import too_large
+from nextlook.api.body_limit import Share, too_large
 from nextlook.api.dependencies import Running, Shipper
 from records import limits
 from records.base import digest
 from records.messages import Message
-from streams.agents import BATCH_SIZE, Receipt
+from streams.agents import BATCH_SIZE, batches
 
 router = APIRouter(prefix="/api/v1", tags=["intake"])
 
-_LISTED_ERRORS = BATCH_SIZE
+_LISTED = BATCH_SIZE  # rejections in one answer
 _BODY = {"requestBody": {"content": {"application/x-ndjson": {"schema": {"type": "string"}}}}}
 
 
@@ -36,21 +36,6 @@ class Intake(BaseModel):
     errors: list[Rejection] | None = None
 
 
-class _Waiting:
-    """The bytes of the requests that are not yet stored, which bound the service's memory."""
-
-    def __init__(self) -> None:
-        self.bytes = 0
-
-    def take(self, size: int) -> None:
-        if self.bytes + size > limits.WAITING_BYTES:
-            raise HTTPException(429, "too much is waiting to be stored: send this again soon", {"Retry-After": "1"})
-        self.bytes += size
-
-
-_waiting = _Waiting()
-
-
 @router.post("/events/{profile}", openapi_extra=_BODY, response_model_exclude_none=True)
 async def send_events(
     profile: str,
@@ -61,46 +46,51 @@ async def send_events(
 ) -> Intake:
     """Takes JSON lines, plain or gzipped, and answers once each is on disk as an event or as a dead letter."""
     await asyncio.to_thread(service.runtime.feed, profile)
-    held = 0
-    try:
-        chunks = []
-        async for chunk in request.stream():
-            _waiting.take(len(chunk))
-            held += len(chunk)
-            chunks.append(chunk)
-        body = await asyncio.to_thread(_decompress, b"".join(chunks), request.headers.get("content-encoding"))
-        chunks.clear()
-        _waiting.take(len(body) - held)
-        held = len(body)
-        messages = await asyncio.to_thread(_messages, body, idempotency_key)
-        receipt = Receipt()
-        for start in range(0, len(messages), BATCH_SIZE):
-            if cause := service.agents.pipeline.patience.waiting_for:
-                raise StoreUnavailableError(f"intake is paused: {cause}")
-            receipt += await service.deliver(profile, messages[start : start + BATCH_SIZE])
-    finally:
-        _waiting.bytes -= held
-    errors = [Rejection(place=letter.place, cause=letter.cause) for letter in receipt.dead[:_LISTED_ERRORS]]
-    return Intake(
-        accepted=receipt.accepted, rejected=len(receipt.dead), skipped=receipt.skipped or None, errors=errors or None
-    )
+    messages = await _messages(request, idempotency_key)
+    accepted = rejected = skipped = 0
+    errors: list[Rejection] = []
+    for batch in batches(messages):
+        if cause := service.agents.pipeline.patience.waiting_for:
+            raise StoreUnavailableError(f"intake is paused: {cause}")
+        receipt = await service.deliver(profile, batch)
+        accepted += receipt.accepted
+        rejected += len(receipt.dead)
+        skipped += receipt.skipped
+        errors += (Rejection(place=dead.place, cause=dead.cause) for dead in receipt.dead[: _LISTED - len(errors)])
+    return Intake(accepted=accepted, rejected=rejected, skipped=skipped or None, errors=errors or None)
 
 
-def _decompress(body: bytes, encoding: str | None) -> bytes:
-    if encoding is None or encoding.lower() == "identity":
-        return body
-    if encoding.lower() != "gzip":
+async def _messages(request: Request, idempotency_key: str | None) -> list[Message]:
+    encoding = request.headers.get("content-encoding", "identity").lower()
+    if encoding not in ("identity", "gzip"):
         raise HTTPException(415, "the only Content-Encoding taken is gzip")
+    share: Share = request.state.share
+    buffer = io.BytesIO()
+    async for chunk in request.stream():
+        buffer.write(chunk)
+    body = buffer.getvalue()
+    buffer.close()
+    if encoding == "gzip":
+        size = await asyncio.to_thread(_unpacked_size, body)
+        share.hold(max(len(body), size))
+        body = await asyncio.to_thread(gzip.GzipFile(fileobj=io.BytesIO(body)).read, size)
+    if (lines := await asyncio.to_thread(_line_ends, body)) > limits.REQUEST_EVENTS:
+        raise HTTPException(413, f"the request has more than the limit of {limits.REQUEST_EVENTS:,} lines")
+    share.hold(len(body) + lines * limits.LINE_BYTES)
+    origin = await asyncio.to_thread(digest, idempotency_key.encode() if idempotency_key else body)
+    return await asyncio.to_thread(read_lines, body, f"request-{origin[:16]}")
+
+
+def _unpacked_size(packed: bytes) -> int:
+    """Found without keeping anything, so that a small body cannot take more room than there is."""
     try:
-        body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limits.REQUEST_BYTES + 1)
+        size = gzip.GzipFile(fileobj=io.BytesIO(packed)).seek(limits.REQUEST_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise HTTPException(400, f"the body is not whole gzip: {error}") from None
-    if len(body) > limits.REQUEST_BYTES:
+    if size > limits.REQUEST_BYTES:
         raise too_large(limits.REQUEST_BYTES)
-    return body
+    return size
 
 
-def _messages(body: bytes, idempotency_key: str | None) -> list[Message]:
-    if body.count(b"\n") > limits.REQUEST_EVENTS:
-        raise HTTPException(413, f"the request has more than the limit of {limits.REQUEST_EVENTS:,} lines")
-    return read_lines(body, f"request-{digest(idempotency_key.encode() if idempotency_key else body)[:16]}")
+def _line_ends(body: bytes) -> int:
+    return body.count(b"\n") + body.count(b"\r") - body.count(b"\r\n")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -29,6 +30,7 @@ _EXPORTED = (
     "status", "verdict",
 )  # fmt: skip
 _COUNTED = 1000
+_ROLES_KEPT_MS = 30_000
 # At the start of a cell, or of what becomes one where the separator is a semicolon or a tab. Full-width signs count.
 _FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]*+[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
@@ -134,13 +136,19 @@ def _search(runtime: Runtime, text: str) -> Where:
         return {}
     if text.startswith("id:"):
         return {"source_id": text.removeprefix("id:").strip()}
-    roles = {role for name in runtime.profile_names() for role in runtime.profile(name).event.entities}
+    roles = _roles(runtime, now_ms() // _ROLES_KEPT_MS)
     role, _, value = text.partition(":")
     named = [f"{role}:{value.strip()}"] if role in roles else [f"{role}:{text}" for role in sorted(roles)]
     entities = OneOf([*named, *map(str.lower, named)])
     if runtime.store.find(EVENTS, {"entities": entities}, [], 1, []):
         return {"entities": entities}
     return {"title": Mentions(text)}
+
+
+@lru_cache(maxsize=1)
+def _roles(runtime: Runtime, _period: int) -> set[str]:
+    """Reading every profile takes longer than the search itself, so it is done once in each period."""
+    return {role for name in runtime.profile_names() for role in runtime.profile(name).event.entities}
 
 
 def _cells(line: Summary) -> list[object]:

@@ -83,7 +83,7 @@ def test_one_time_mode_by_mouse_stores_what_was_clicked(world, page, visit):
     expect(page.locator(".verdict :checked")).to_have_count(0)
     features = page.locator(".matrix tbody .feature").count()
     expect(page.locator(".chart.history")).to_have_count(features)
-    expect(page.locator(".chart.evidence")).to_have_count(3 * features)
+    expect(page.locator(".evidence")).to_have_count(3 * features)
     eventually(lambda: world.row(event)["claimed_by"] == name)
 
     clicked = []
@@ -119,10 +119,8 @@ def test_iterative_mode_suggests_and_recomputes(world, page, visit):
     page.locator(f"#group-{extra}").click()
     opened = [*(step["group"] for step in plan), extra]
     shown = world.api("analyst").get(f"investigations/{event}/evidence", params={"open": opened}).json()["shown"]
-    expect(page.locator(".chart.evidence")).to_have_count(3 * len(shown["features"]))
-    drawn = [
-        float(text.replace("\u2212", "-")) for text in page.locator(".c0 .chart.evidence text").all_text_contents()
-    ]
+    expect(page.locator(".evidence")).to_have_count(3 * len(shown["features"]))
+    drawn = [float(text.replace("\u2212", "-")) for text in page.locator(".c0 .evidence").all_text_contents()]
     assert drawn == pytest.approx(shown["evidence"]["true_positive"], abs=0.006)
     press(page, "a", "1", "0", "Enter")
     saved(page)
@@ -139,7 +137,7 @@ def test_an_unassisted_alert_shows_nothing_from_the_model(world, page, visit):
     expect(page.get_by_text("opens unassisted")).to_be_visible()
     assert open_groups(page) == []
     press(page, "e", "q")
-    expect(page.locator(".chart.evidence, .frequency, .segments")).to_have_count(0)
+    expect(page.locator(".evidence, .frequency, .segments")).to_have_count(0)
     press(page, "d", "6", "Enter")
     saved(page)
     assert steps(world, event) == ("unassisted", [("open", "reputation", "analyst"), ("open", "sign_in", "analyst")])
@@ -350,4 +348,4 @@ def test_a_model_of_two_classes_shows_evidence_for_both(world, page, visit):
     shown["evidence"] = {name: [0.75 * number] * len(shown["features"]) for number, name in enumerate(classes)}
     page.route(f"**/investigations/{event}", lambda route: route.fulfill(json=found | {"model_classes": classes}))
     visit(f"event/{event}")
-    expect(page.locator(".matrix tbody tr").first.locator(".chart.evidence text")).to_have_text(["\u22120.75", "+0.75"])
+    expect(page.locator(".matrix tbody tr").first.locator(".evidence")).to_have_text(["\u22120.75", "+0.75"])

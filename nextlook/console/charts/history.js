@@ -7,7 +7,7 @@ import { across, chart, line, scale, span, text } from "./scale.js";
 const SKEWED = 12; // a range this many times the typical value is drawn logarithmically
 
 const mean = (x, y) => svg("circle.mean", { cx: across(x), cy: y, r: 2.2 });
-const mode = (x, y) => svg("svg", { x: across(x), y, overflow: "visible" }, svg("path.mode", { d: "M0-2.8 2.8 0 0 2.8-2.8 0z" }));
+const mode = (x, y) => svg("circle.mode", { cx: across(x), cy: y, r: 2 });
 const key = (...marks) => () => svg("svg.chart.key", { "aria-hidden": "true" }, marks.map((mark) => mark()));
 
 export const MARKS = {

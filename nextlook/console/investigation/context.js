@@ -65,7 +65,7 @@ export function contextCard(found, signal) {
     const numbers = preference("numbers", false);
     fill(
       tools,
-      assistance && el("button.quiet", { id: "numbers", "aria-pressed": String(numbers), onclick: toggleNumbers }, "Mean, median, mode", hint("b")),
+      found.model && el("button.quiet", { id: "numbers", "aria-pressed": String(numbers), onclick: toggleNumbers }, "Mean, median, mode", hint("b")),
       assistance && [segments("Mode", MODES, mode, setMode), hint("m")],
     );
     tools.querySelectorAll(".segments button").forEach((button, index) => (button.id = MODES[index][0]));
@@ -95,11 +95,11 @@ export function contextCard(found, signal) {
     ...groups.filter(({ key }) => key).map(({ name, title, key }) => ({ keys: [key], label: `Open or close ${title}`, run: () => toggle(name) })),
     assistance && { keys: ["n"], label: "Open the suggested group (iterative)", run: accept },
     assistance && { keys: ["m"], label: "One-time or iterative", run: () => setMode(mode === "one_time" ? "iterative" : "one_time") },
-    assistance && { keys: ["b"], label: "Show each class's mean, median and mode", run: toggleNumbers },
+    found.model && { keys: ["b"], label: "Show each class's mean, median and mode", run: toggleNumbers },
   ], signal);
 
   if (mode === "one_time") assistance.plan.forEach(({ group, by }) => trace.show(group, by));
   update();
   const title = assistance ? "Context and evidence" : "Context";
-  return { trace, element: card(title, [advice, body, found.model && legend(assistance)], { action: tools, flush: true }) };
+  return { trace, element: card(title, [advice, body, found.model && legend(found)], { action: tools, flush: true }) };
 }

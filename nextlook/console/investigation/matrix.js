@@ -4,7 +4,7 @@
 import { evidenceBar, signed } from "../charts/evidence.js";
 import { historyPlot, MARKS } from "../charts/history.js";
 import { el, fill } from "../lib/dom.js";
-import { number, short, sum, words } from "../lib/format.js";
+import { NONE, number, short, sum, words } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { hint } from "../lib/keys.js";
 import { badge, className, colour } from "../lib/parts.js";
@@ -35,7 +35,7 @@ export function matrix(found, groups, toggle) {
       const [weighed, figures] = [column >= 0, numbers || (column < 0 && (fixed || !found.assistance))];
       for (const { name, cell, bar } of cells) {
         if (weighed) bar.show(evidence[name][column], largest);
-        if (drawn !== `${weighed} ${figures}`) fill(cell, weighed && bar, figures && usual(feature.history[name]));
+        if (drawn !== `${weighed} ${figures}`) fill(cell, weighed && bar, figures && usual(feature.history[name], roomy));
       }
       drawn = `${weighed} ${figures}`;
     };
@@ -71,8 +71,7 @@ export function matrix(found, groups, toggle) {
   );
   const foot = el("tfoot", el("tr", el("th", { colspan: 3, scope: "row" }, "All evidence against, and for"), totals));
   const [initial, sections] = [found.context.initial.map(featureRow), groups.map(groupSection)];
-  const size = !roomy && (classes.length > FITTING ? "crowded vast" : "crowded");
-  const table = el("table.matrix", { class: size, "--classes": classes.length }, el("thead", head), el("tbody", initial), sections, found.assistance && foot);
+  const table = el("table.matrix", { class: !roomy && "crowded", "--classes": classes.length }, el("thead", head), el("tbody", initial), sections, found.assistance && foot);
 
   /** `open` maps groups to who opened them. `fixed` says that `shown` will not follow what is open. */
   function show({ shown, ...rest }) {
@@ -85,7 +84,7 @@ export function matrix(found, groups, toggle) {
       fill(totals[index], shown && [total(-1), " ", total(1)]);
     });
   }
-  return Object.assign(el("div.scrolls", table), { show });
+  return Object.assign(el("div.scrolls", { class: classes.length <= FITTING && "fits" }, table), { show });
 }
 
 function inHundred(probability) {
@@ -107,14 +106,17 @@ function valueCell({ type, value }) {
   return el("td.value", { title: value, dir: "auto" }, text);
 }
 
-function usual(history) {
-  if (!history) return el("small.usual", "never known");
+/** Where there is no room for their names, the figures stand in the order that the legend gives. */
+function usual(history, roomy) {
+  if (!history) return el("small.usual", NONE);
   const named = "mean" in history ? ["mean", "median", "mode"].map((name) => [name, short(history[name])]) : [["mode", history.mode]];
+  if (!roomy) return el("small.usual.bare", { title: named.map((pair) => pair.join(" ")).join(", ") }, named.map(([, value]) => value).join("\n"));
   return el("dl.usual", named.map(([name, value]) => el("div", el("dt", name), el("dd.clipped", { title: value }, value))));
 }
 
-export function legend(assisted) {
+export function legend({ assistance, model_classes }) {
   const entries = Object.entries(MARKS).map(([text, mark]) => el("span", mark(), text));
   const evidence = "Evidence bars point right for a class and left against it. “In 100” is the model's estimate from that evidence.";
-  return el("div.card-foot.legend", entries, assisted && el("span", evidence));
+  const figures = model_classes.length > ROOMY && el("span", "Three figures in a cell are the class's mean, median and mode.");
+  return el("div.card-foot.legend", entries, assistance && el("span", evidence), figures);
 }

@@ -10,7 +10,7 @@ from records.base import DAY_MS
 from records.profile import Label
 from retrain.feedback import Feedback
 from retrain.reference import Extension, can_judge
-from retrain.rows import Rows, in_share
+from retrain.rows import Rows, in_share, matching
 
 HELD_SHARE = 0.25
 """Of the feedback that the live bundle has not seen. The retraining after next learns from it."""
@@ -24,6 +24,10 @@ OLDEST_WEIGHT = 0.1
 VERDICT_SHARE = 0.1
 MOST_EMPHASIS = 5.0
 """Verdicts describe today's traffic. They weigh more than a row of history, until they make up that share of it."""
+MOST_FOR_NEW_CLASS = 50.0
+"""A class that the history lacks is raised further, towards the share that it has among verdicts."""
+SCARCE = 100
+"""Up to this many verdicts, such a class can spare none for the gate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +57,9 @@ def gather(
     usable = ~judged.among([*history.reference.ids, *archive.reference.ids])
     is_frozen = usable & judged.among(frozen) & feedback.ground_truth
     reference = Rows.join(history.reference, judged.take(is_frozen))
-    held = usable & (feedback.first_judged > since) & in_share(judged.units, HELD_SHARE)
+    is_new = matching(judged.classes, archive.training.classes) @ archive.training.targets.any(axis=0) == 0
+    scarce = is_new & (np.bincount(judged.labels, minlength=len(is_new)) <= SCARCE)
+    held = usable & (feedback.first_judged > since) & in_share(judged.units, HELD_SHARE) & ~scarce[judged.labels]
     freezing = held & feedback.ground_truth & (len(archive.training) + len(judged) >= FEWEST_TO_FREEZE)
     freezing &= np.cumsum(freezing) <= MOST_FROZEN - is_frozen.sum()
     held = held if can_judge(reference, label) else freezing
@@ -64,9 +70,13 @@ def gather(
         replace(rows, weights=(rows.weights * aged(rows.times, feedback.until, half_life_days)).astype(np.float32))
         for rows in (unjudged, judged.take(taught))
     )
-    emphasis = np.clip(VERDICT_SHARE * past.weights.sum() / max(1.0, float(verdicts.weights.sum())), 1, MOST_EMPHASIS)
+    outweighed = float(past.weights.sum()) / max(1.0, float(verdicts.weights.sum()))
+    usual = np.clip(VERDICT_SHARE * outweighed, 1, MOST_EMPHASIS)
+    emphasis = np.where(is_new[verdicts.labels], np.clip(outweighed, 1, MOST_FOR_NEW_CLASS), usual)
     return Material(
-        training=Rows.join(past, replace(verdicts, weights=verdicts.weights * np.float32(emphasis))).spelled(label),
+        training=Rows.join(past, replace(verdicts, weights=(verdicts.weights * emphasis).astype(np.float32))).spelled(
+            label
+        ),
         verdicts=len(verdicts),
         known=Rows.join(history.earlier.sample(MOST_COMPARED, rng), judged.take(taught & ~changed)).spelled(label),
         fresh=Rows.join(history.fresh.sample(MOST_COMPARED, rng), judged.take(taught & changed)).spelled(label),

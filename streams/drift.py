@@ -1,6 +1,8 @@
 """Notices when a profile's events or verdicts stop looking as they did under its live model."""
 
+from collections import deque
 from operator import itemgetter
+from statistics import fmean
 from typing import Any
 
 import orjson
@@ -27,6 +29,7 @@ class Signal:
     def __init__(self, name: str, fewest: int) -> None:
         self._name, self._fewest = name, fewest
         self._waiting: list[float] = []
+        self._latest: deque[float] = deque(maxlen=fewest // 4)
         self._detector: Any = None
 
     def take(self, values: list[float]) -> str | None:
@@ -41,8 +44,9 @@ class Signal:
         for value in values:
             before = self._detector.estimation
             self._detector.update(value)
+            self._latest.append(value)
             if self._detector.drift_detected:
-                finding = f"{self._name} moved from {before:.2%} to {self._detector.estimation:.2%}"
+                finding = f"{self._name} moved from {before:.2%} to {fmean(self._latest):.2%}"
         return finding
 
 

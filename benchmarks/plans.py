@@ -15,7 +15,7 @@ from rich.console import Console
 from connectors.files import read_file
 from features.events import Events
 from features.parsing import AlertParser
-from nextlook.report_view import outcome_table
+from nextlook.printing.report import outcome_table
 from policies.planning import all_open, make_plans
 from policies.policy import FixedOrder
 from records.messages import Message

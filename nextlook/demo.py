@@ -74,7 +74,7 @@ def _past_alerts() -> Iterable[Record]:
 def _train_once(runtime: Runtime, profile: str, history: Iterable[Record], method: Method) -> None:
     if live_versions(runtime.store, profile):
         return
-    from nextlook.training import train_bundle
+    from nextlook.learning.training import train_bundle
     from retrain.rounds import Options
 
     say(f"First start: training the profile {profile} on simulated history.")

@@ -17,8 +17,8 @@ def batch(
     ] = None,
 ) -> None:
     """Lease the events that are most worth a verdict, and print their suggestions as JSON lines."""
-    from nextlook.batch_view import batch_items
-    from nextlook.batches import NEXT_ANALYST, lease_batch
+    from nextlook.labelling.batch_view import batch_items
+    from nextlook.labelling.batches import NEXT_ANALYST, lease_batch
     from nextlook.runtime import Runtime
     from nextlook.terminal import say
     from records.access import Caller, Role, account_name

@@ -23,9 +23,9 @@ def erase(
 ) -> None:
     """Erase a person from events, context and training data, in every profile. Lists what it cannot reach."""
     from connectors.audit import audit
-    from nextlook import erasure
     from nextlook.runtime import Runtime
     from nextlook.terminal import say
+    from nextlook.upkeep import erasure
     from records.access import COMMAND_LINE
 
     with Runtime() as runtime:

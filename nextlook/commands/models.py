@@ -18,10 +18,10 @@ def list_all(
 ) -> None:
     """List bundles, latest first, with what the gate made of each."""
     from connectors.tables.models import BUNDLES
-    from nextlook import models
+    from nextlook.learning import models
+    from nextlook.printing.training import print_models
     from nextlook.runtime import Runtime
     from nextlook.terminal import say
-    from nextlook.training_view import print_models
 
     with Runtime() as runtime:
         store = runtime.store
@@ -40,9 +40,9 @@ def show(
 ) -> None:
     """Print a bundle's card: what was measured, and what the gate found."""
     from connectors.bundles import live_versions
-    from nextlook import models
+    from nextlook.learning import models
+    from nextlook.printing.training import print_card
     from nextlook.runtime import Runtime
-    from nextlook.training_view import print_card
 
     with Runtime() as runtime:
         card = models.card(runtime.store, next(iter(live_versions(runtime.store, version)), version))
@@ -52,7 +52,7 @@ def show(
 @bundles.command()
 def promote(version: VersionArgument) -> None:
     """Make a bundle live, whatever the gate said of it. This also ends the pause after a rollback."""
-    from nextlook import models
+    from nextlook.learning import models
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -63,7 +63,7 @@ def promote(version: VersionArgument) -> None:
 @bundles.command()
 def rollback(profile: ProfileOption) -> None:
     """Go back to the bundle that was live before, and pause automatic promotion."""
-    from nextlook import models
+    from nextlook.learning import models
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -75,7 +75,7 @@ def rollback(profile: ProfileOption) -> None:
 @bundles.command()
 def resume(profile: ProfileOption) -> None:
     """Let candidates that pass the gate go live again."""
-    from nextlook import models
+    from nextlook.learning import models
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:

@@ -21,7 +21,7 @@ def init(
 
     from connectors.files import read_table
     from features.drafting import draft
-    from nextlook.profile_draft import write_profile
+    from nextlook.printing.profile_draft import write_profile
     from records.errors import NextlookError
 
     # From all over the file, and in its order: a file that is sorted by class has only one at its head.
@@ -45,7 +45,7 @@ def check(file: FileArgument, profile: ProfileOption) -> None:
     from rich.console import Console
 
     from connectors.files import read_file
-    from nextlook.profile_check import Reading
+    from nextlook.printing.profile_check import Reading
     from nextlook.runtime import Runtime
     from records.errors import NextlookError
 

@@ -29,8 +29,8 @@ def report(
     import orjson
 
     from connectors.tables.events import EVENTS
+    from nextlook.labelling.savings import describe, savings
     from nextlook.runtime import Runtime
-    from nextlook.savings import describe, savings
     from nextlook.terminal import say
 
     with Runtime() as runtime:

@@ -13,10 +13,10 @@ def resend(
     from dataclasses import asdict
 
     from connectors.audit import audit
-    from nextlook import resending
     from nextlook.jobs.kafka import routed_through_kafka
     from nextlook.runtime import Runtime
     from nextlook.service import Service
+    from nextlook.upkeep import resending
     from records.access import COMMAND_LINE
     from streams.agents import Agents
     from streams.pipeline import Pipeline

@@ -15,8 +15,8 @@ def setup(
     ] = None,
 ) -> None:
     """Create the topics, indices, templates and Kibana views. Safe to repeat."""
-    from nextlook.installation import install, kibana_objects
     from nextlook.runtime import Runtime
+    from nextlook.upkeep.installation import install, kibana_objects
 
     with Runtime() as runtime:
         if kibana_file:
@@ -30,9 +30,9 @@ def setup(
 
 def doctor(profiles: ProfilesOption = None) -> None:
     """Check each connection and permission, and say how to mend what fails."""
-    from nextlook.installation import examine
     from nextlook.runtime import Runtime
     from nextlook.terminal import printable
+    from nextlook.upkeep.installation import examine
 
     failed = False
     with Runtime() as runtime:

@@ -40,10 +40,10 @@ def train(
 ) -> None:
     """Train a bundle from history. It goes live if it is the first or passes the gate."""
     from connectors.files import read_file
+    from nextlook.learning.training import train_bundle
+    from nextlook.printing.training import print_training
     from nextlook.runtime import Runtime
     from nextlook.terminal import progress, report_dead
-    from nextlook.training import train_bundle
-    from nextlook.training_view import print_training
     from retrain.rounds import Options
 
     with Runtime() as runtime, progress() as advance:
@@ -74,10 +74,10 @@ def retrain(
         os.nice(10)  # enrichment comes first
     import json
 
+    from nextlook.learning.training import retrain_bundle
+    from nextlook.printing.training import print_training
     from nextlook.runtime import Runtime
     from nextlook.terminal import progress
-    from nextlook.training import retrain_bundle
-    from nextlook.training_view import print_training
     from retrain.rounds import Options
 
     with Runtime() as runtime, progress() as advance:

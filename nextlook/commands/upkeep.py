@@ -10,8 +10,8 @@ from records.access import COMMAND_LINE
 def prune(dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and remove nothing.")] = False) -> None:
     """Apply retention now, as `serve` does every hour. Prints what goes, by kind."""
     from connectors.audit import audit
-    from nextlook import retention
     from nextlook.runtime import Runtime
+    from nextlook.upkeep import retention
     from records.base import now_ms
 
     with Runtime() as runtime:
@@ -23,10 +23,10 @@ def prune(dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and re
 
 def backup(file: Annotated[Path, typer.Argument(help="The file to make.", show_default=False)]) -> None:
     """Copy the embedded store, with its bundles, and the settings into one file. The service may be running."""
-    from nextlook.backup import back_up
     from nextlook.runtime import DATABASE_FILE, Runtime
     from nextlook.settings import default_home, load_settings
     from nextlook.terminal import say
+    from nextlook.upkeep.backup import back_up
     from records.errors import NotFoundError
 
     home = default_home()
@@ -42,9 +42,9 @@ def restore(
     replace: Annotated[bool, typer.Option("--replace", help="Lose the events and bundles that are there.")] = False,
 ) -> None:
     """Put a backup's store in place. Erasures, revocations and the audit log since then still hold."""
-    from nextlook import backup
     from nextlook.settings import default_home
     from nextlook.terminal import say
+    from nextlook.upkeep import backup
 
     for note in backup.restore(default_home(), file, replacing=replace):
         say(note)

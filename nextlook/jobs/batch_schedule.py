@@ -2,7 +2,7 @@
 
 import asyncio
 
-from nextlook.batch_schedule import run_if_due
+from nextlook.labelling.schedule import run_if_due
 from nextlook.service import Service
 from records.errors import NextlookError
 

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from nextlook.feedback_messages import take_feedback
+from nextlook.labelling.feedback_messages import take_feedback
 from nextlook.service import Service
 from streams import metrics
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from connectors.polling import Turn
 from connectors.store import StoreUnavailableError
-from nextlook.closures import CHANGED, TAGS, take_closures, takes_closures
+from nextlook.labelling.closures import CHANGED, TAGS, take_closures, takes_closures
 from nextlook.runtime import Runtime
 from nextlook.service import Service
 from records.base import now_ms

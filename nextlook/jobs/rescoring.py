@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from connectors.bundles import live_since
 from connectors.store import StoreUnavailableError
-from nextlook.room import Room
 from nextlook.runtime import Runtime
 from nextlook.service import Service
+from nextlook.upkeep.room import Room
 from records.pages import pages
 from streams.rescoring import outdated, rescore
 

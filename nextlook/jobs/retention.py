@@ -3,8 +3,8 @@
 import asyncio
 import logging
 
-from nextlook.retention import prune
 from nextlook.service import Service
+from nextlook.upkeep.retention import prune
 from records.base import DAY_MS, now_ms
 
 log = logging.getLogger(__name__)

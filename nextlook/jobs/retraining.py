@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from connectors.leases import is_leased
 from connectors.retraining import LEASE, last_attempt, note_attempt
+from nextlook.learning.schedule import profiles_with_feedback, why_due
 from nextlook.runtime import Runtime
-from nextlook.schedule import profiles_with_feedback, why_due
 from nextlook.service import Service
 from records.base import now_ms
 from records.bundles import Attempt

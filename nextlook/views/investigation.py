@@ -11,9 +11,9 @@ from connectors.store import Row
 from features.details import Details, details
 from features.stored import NEEDED_COLUMNS, stored_features
 from features.table import FeatureTable
-from nextlook.blindness import blind_events, visible_history
+from nextlook.labelling.blindness import blind_events, visible_history
+from nextlook.labelling.verdicts import known_classes
 from nextlook.runtime import Runtime
-from nextlook.verdicts import known_classes
 from nextlook.views.context import Context, context_of
 from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, read_event, summaries
 from policies.model import Model

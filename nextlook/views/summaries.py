@@ -8,7 +8,7 @@ from connectors.claims import CLAIM_COLUMNS, holder
 from connectors.feedback import read_verdicts
 from connectors.store import OneOf, Row, Store
 from connectors.tables.events import EVENTS
-from nextlook.blindness import blind_events
+from nextlook.labelling.blindness import blind_events
 from policies.standing import standings
 from records.access import Caller
 from records.errors import NotFoundError

@@ -6,7 +6,7 @@ import pytest
 from connectors.claims import holder
 from connectors.feedback import last_batch, read_verdicts
 from connectors.tables.events import EVENTS
-from nextlook.blindness import blind_events, visible_history
+from nextlook.labelling.blindness import blind_events, visible_history
 from policies.checks import SCREENING_CASES
 from policies.mixes import MIXES
 from policies.strategies import STRATEGIES

@@ -15,10 +15,11 @@ from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import VERDICTS
 from connectors.tokens import create_token
 from features.email.case import Case
-from nextlook import erasure, privacy
+from nextlook import privacy
 from nextlook.api.app import build_api
 from nextlook.sending import kafka_sender
 from nextlook.service import Service
+from nextlook.upkeep import erasure
 from records import limits
 from records.access import Role
 from records.base import iso

@@ -78,7 +78,8 @@ def test_help_imports_nothing_heavy():
 def test_serving_imports_no_training_library():
     code = """
 import nextlook.feeds, nextlook.server, streams.enrichment
-from nextlook import discovery, jobs
+from nextlook import discovery
+from nextlook import jobs
 from nextlook.api import routes
 discovery.modules_of(jobs), discovery.modules_of(routes)"""
     assert not imported_by(code) & {"torch", "xgboost", "lightgbm", "shap"}

@@ -11,7 +11,7 @@ import pytest
 
 from connectors.tables.feedback import BATCH_RUNS, NOTICES
 from connectors.webhook import send_next
-from nextlook.batch_schedule import run_if_due
+from nextlook.labelling.schedule import run_if_due
 from nextlook.settings import load_settings
 from records.errors import NextlookError
 from tests.support.labelling import Desk, ids

@@ -8,8 +8,8 @@ from connectors.elastic import Cluster, alert_index
 from connectors.feedback import read_verdicts
 from connectors.polling import Turn, poll_states
 from connectors.tables.events import EVENTS
-from nextlook.closures import closure_label
 from nextlook.jobs.polling import poll
+from nextlook.labelling.closures import closure_label
 from records.base import iso
 from records.errors import NextlookError
 from records.settings.siem import PollSettings

@@ -5,8 +5,8 @@ import orjson
 
 from connectors.store import Added
 from connectors.tables.events import DEAD_LETTERS, EVENTS
-from nextlook.resending import Resent, resend
 from nextlook.service import running
+from nextlook.upkeep.resending import Resent, resend
 from tests.support.flows import messages
 from tests.support.sensor import sensor_alerts
 from tests.support.service import Home

@@ -12,8 +12,8 @@ from connectors.retraining import last_attempt, note_drift
 from connectors.store import StoreUnavailableError
 from connectors.tables.events import EVENTS
 from connectors.tables.models import BLOB_PARTS, BUNDLES
-from nextlook import models
-from nextlook.schedule import why_due
+from nextlook.learning import models
+from nextlook.learning.schedule import why_due
 from policies.policy import FixedOrder
 from records.base import DAY_MS, HOUR_MS, now_ms
 from records.bundles import Decision
@@ -213,7 +213,9 @@ def test_a_rollback_pauses_promotion_until_it_is_resumed(young):
 
 def test_a_rollback_during_a_training_is_not_overwritten(young, monkeypatch):
     first, _ = (young.train(alerts(100, seed), force=True).model.version for seed in (1, 2))
-    monkeypatch.setattr("nextlook.training.importance", lambda *_: {"": models.roll_back(young.store, "x", "demo")})
+    monkeypatch.setattr(
+        "nextlook.learning.training.importance", lambda *_: {"": models.roll_back(young.store, "x", "demo")}
+    )
     with pytest.raises(ConflictError, match="changed while"):
         young.train(alerts(100, 3), force=True)
     assert young.live == first

@@ -19,12 +19,12 @@ from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import TRACES, VERDICTS
 from connectors.tables.models import BLOB_PARTS, BUNDLES, HISTORIES
 from connectors.tokens import create_token, revoke_token, token_holder
-from nextlook import erasure
-from nextlook.backup import back_up, restore
-from nextlook.retention import prune
-from nextlook.room import Room
 from nextlook.runtime import Runtime
 from nextlook.settings import Settings
+from nextlook.upkeep import erasure
+from nextlook.upkeep.backup import back_up, restore
+from nextlook.upkeep.retention import prune
+from nextlook.upkeep.room import Room
 from records.access import Role
 from records.base import DAY_MS, now_ms
 from records.errors import ConflictError, NextlookError

@@ -4,7 +4,7 @@ import pytest
 
 from connectors.claims import claim, holder, release
 from connectors.feedback import read_traces, read_verdicts
-from nextlook.verdicts import record_verdicts
+from nextlook.labelling.verdicts import record_verdicts
 from policies.soft_labels import soft_labels
 from records.access import Caller, Role
 from records.base import now_ms

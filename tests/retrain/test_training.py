@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 from sklearn.metrics import f1_score
 
-from nextlook.report_view import print_report
+from nextlook.printing.report import print_report
 from policies.policy import FixedOrder
 from records.errors import NextlookError
 from retrain.evaluation import confusion, evaluate, macro_f1

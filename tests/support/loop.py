@@ -6,7 +6,7 @@ from functools import cache
 from connectors.bundles import live_versions
 from connectors.files import read_file
 from connectors.tables.events import EVENTS
-from nextlook.training import retrain_bundle, train_bundle
+from nextlook.learning.training import retrain_bundle, train_bundle
 from records.base import now_ms
 from records.messages import Message
 from records.profile_files import load_profile

@@ -13,9 +13,9 @@ from connectors.stacks import counts
 from connectors.tables.events import EVENTS
 from features.alert_context import AlertContext
 from features.parsing import AlertParser
+from nextlook.labelling.verdicts import record_verdicts
 from nextlook.runtime import Runtime
 from nextlook.settings import Settings
-from nextlook.verdicts import record_verdicts
 from records.access import Caller, Role
 from records.base import iso, now_ms
 from records.feedback import Submission

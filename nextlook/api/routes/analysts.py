@@ -5,7 +5,7 @@ from pydantic import BaseModel
 
 from connectors.feedback import last_batch
 from nextlook.api.dependencies import Analyst, Running
-from nextlook.batches import judged_in
+from nextlook.labelling.batches import judged_in
 from policies.skill import Agreement, Score, score_analysts, team_agreement
 from records.access import Role
 from retrain.labels import read_standings

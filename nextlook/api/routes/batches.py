@@ -4,8 +4,8 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from nextlook.api.dependencies import Analyst, Running
-from nextlook.batch_view import batch_json
-from nextlook.batches import abandon_batch, current_batch, lease_batch
+from nextlook.labelling.batch_view import batch_json
+from nextlook.labelling.batches import abandon_batch, current_batch, lease_batch
 from records import limits
 from records.base import Frozen
 from records.feedback import Short

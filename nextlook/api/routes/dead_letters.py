@@ -6,7 +6,7 @@ from fastapi import APIRouter
 
 from connectors.audit import audit
 from nextlook.api.dependencies import Admin, Running
-from nextlook.resending import Resent, resend
+from nextlook.upkeep.resending import Resent, resend
 
 router = APIRouter(prefix="/api/v1", tags=["intake"])
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Header
 from pydantic import BaseModel, FailFast, Field
 
 from nextlook.api.dependencies import Analyst, Running
-from nextlook.verdicts import record_traces, record_verdicts
+from nextlook.labelling.verdicts import record_traces, record_verdicts
 from records.feedback import Submission, TraceSubmission
 
 router = APIRouter(prefix="/api/v1", tags=["feedback"])

@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from connectors.bundles import describe_bundle
-from nextlook import models
 from nextlook.api.dependencies import Admin, Analyst, Running
+from nextlook.learning import models
 from records.bundles import Card, Models
 from records.errors import NotFoundError
 

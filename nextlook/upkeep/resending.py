@@ -8,7 +8,7 @@ import orjson
 
 from connectors.store import OneOf, Row
 from connectors.tables.events import DEAD_LETTERS
-from nextlook.feedback_messages import FEEDBACK, take_feedback
+from nextlook.labelling.feedback_messages import FEEDBACK, take_feedback
 from nextlook.service import Service
 from records.errors import NotFoundError
 from records.messages import DeadLetter, Message

@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from nextlook.report_view import print_report
+from nextlook.printing.report import print_report
 from nextlook.terminal import printable
 from records.base import iso
 from records.bundles import Attempt, Card, Models, Summary

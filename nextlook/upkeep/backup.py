@@ -17,10 +17,10 @@ from connectors.tables.access import AUDIT, LINKS, SESSIONS, TOKENS, USERS
 from connectors.tables.events import EVENTS
 from connectors.tables.models import BUNDLES, LEASES
 from connectors.tables.privacy import SECRETS
-from nextlook.erasure import erase_again
 from nextlook.privacy import Privacy
 from nextlook.runtime import DATABASE_FILE, Runtime
 from nextlook.settings import Settings, load_settings
+from nextlook.upkeep.erasure import erase_again
 from records.access import COMMAND_LINE
 from records.errors import ConflictError, NextlookError
 

@@ -2,8 +2,8 @@
 
 from connectors.tables.feedback import BATCH_RUNS
 from connectors.webhook import notify
-from nextlook.batch_view import batch_items
-from nextlook.batches import NEXT_ANALYST, lease_batch
+from nextlook.labelling.batch_view import batch_items
+from nextlook.labelling.batches import NEXT_ANALYST, lease_batch
 from nextlook.runtime import Runtime
 from policies.mixes import parse_mix
 from records.access import Caller, Role, account_name

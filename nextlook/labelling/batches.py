@@ -9,7 +9,7 @@ from connectors.feedback import histories, last_batch, save_batch
 from connectors.store import Not, OneOf, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
-from nextlook.pool import StoredPool
+from nextlook.labelling.pool import StoredPool
 from nextlook.runtime import Runtime
 from policies.checks import choose_checks, disguised, known_answers, screening_left
 from policies.mixes import choose, parse_mix

@@ -8,8 +8,8 @@ from pydantic import ValidationError, model_validator
 
 from connectors.store import StoreUnavailableError
 from features.decoding import decode
+from nextlook.labelling.verdicts import record_traces, record_verdicts
 from nextlook.runtime import Runtime
-from nextlook.verdicts import record_traces, record_verdicts
 from records.access import Caller, Role, account_name
 from records.base import Frozen
 from records.errors import NextlookError, describe

@@ -9,8 +9,8 @@ import orjson
 from connectors.feedback import histories
 from connectors.tables.events import EVENTS
 from features.fields import FieldReader
+from nextlook.labelling.verdicts import record_verdicts
 from nextlook.runtime import Runtime
-from nextlook.verdicts import record_verdicts
 from records import limits
 from records.access import Caller, Role
 from records.base import now_ms

@@ -20,10 +20,10 @@ from connectors.bundles import (
 from connectors.leases import lease
 from connectors.retraining import LEASE, note_attempt
 from features.stages import Feed
-from nextlook.models import IMPORTANCE_FILE, usable_model
-from nextlook.room import Room
+from nextlook.learning.models import IMPORTANCE_FILE, usable_model
 from nextlook.runtime import Runtime
 from nextlook.terminal import Progress, say
+from nextlook.upkeep.room import Room
 from policies.model import Model
 from records.access import COMMAND_LINE
 from records.base import now_ms

@@ -5,8 +5,8 @@ import orjson
 from connectors.store import Row
 from connectors.tables.events import EVENTS
 from features.stored import NEEDED_COLUMNS, stored_features
-from nextlook.batches import judged_in
 from nextlook.exports import suggestion_json
+from nextlook.labelling.batches import judged_in
 from nextlook.runtime import Runtime
 from policies.skill import stopping_advice
 from policies.strategies import STRATEGIES

@@ -1,0 +1,1 @@
+"""Batches for analysts, and the verdicts and traces that come back."""

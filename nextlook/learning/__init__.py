@@ -1,0 +1,1 @@
+"""When a profile is trained, and which of its bundles is live."""

@@ -24,10 +24,8 @@ OLDEST_WEIGHT = 0.1
 VERDICT_SHARE = 0.1
 MOST_EMPHASIS = 5.0
 """Verdicts describe today's traffic. They weigh more than a row of history, until they make up that share of it."""
-MOST_FOR_NEW_CLASS = 50.0
-"""A class that the history lacks is raised further, towards the share that it has among verdicts."""
 SCARCE = 100
-"""Up to this many verdicts, such a class can spare none for the gate."""
+"""Up to this many verdicts, a class that the history lacks can spare none for the gate."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,9 +68,7 @@ def gather(
         replace(rows, weights=(rows.weights * aged(rows.times, feedback.until, half_life_days)).astype(np.float32))
         for rows in (unjudged, judged.take(taught))
     )
-    outweighed = float(past.weights.sum()) / max(1.0, float(verdicts.weights.sum()))
-    usual = np.clip(VERDICT_SHARE * outweighed, 1, MOST_EMPHASIS)
-    emphasis = np.where(is_new[verdicts.labels], np.clip(outweighed, 1, MOST_FOR_NEW_CLASS), usual)
+    emphasis = np.clip(VERDICT_SHARE * past.weights.sum() / max(1.0, float(verdicts.weights.sum())), 1, MOST_EMPHASIS)
     return Material(
         training=Rows.join(past, replace(verdicts, weights=(verdicts.weights * emphasis).astype(np.float32))).spelled(
             label

@@ -1,16 +1,15 @@
 """Runs the service behind an HTTP server."""
 
 import asyncio
-import ctypes
 import gc
 import logging
-import platform
 import signal
 import socket
 from collections.abc import Sequence
 
 import uvicorn
 
+from nextlook.allocator import keep_little_memory
 from nextlook.api.app import build_api, build_health_api
 from nextlook.runtime import Runtime
 from nextlook.sending import ADDRESS_FILE
@@ -21,7 +20,7 @@ from records.limits import HEAD_BYTES
 log = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 5
-_M_ARENA_MAX = -8
+_IDLE_SECONDS = 100  # longer than proxies and shippers keep a connection, so that none sends into one that is closing
 
 
 def run_server(
@@ -38,8 +37,7 @@ def run_server(
     runtime.settings = runtime.settings.model_copy(update={"server": server})
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     gc.set_threshold(20_000)  # a batch is thousands of short-lived objects with no cycles to find
-    if platform.libc_ver()[0] == "glibc":  # or each thread keeps the most memory that it has ever needed
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+    keep_little_memory()
     if worker:
         return asyncio.run(_serve(runtime, listener, extra, worker))
     address = runtime.home / ADDRESS_FILE
@@ -60,6 +58,7 @@ async def _serve(runtime: Runtime, listener: socket.socket, extra: Sequence[Job]
             log_config=None,
             access_log=False,
             server_header=False,
+            timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         server = uvicorn.Server(config)

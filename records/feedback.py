@@ -13,13 +13,25 @@ Action = Literal["label", "withdraw", "escalate"]
 Short = Annotated[str, StringConstraints(min_length=1, max_length=200)]
 Confidence = Annotated[float, Field(ge=0, le=10, allow_inf_nan=False)]
 
+_MOST_MEMBERS = 20
+
 
 def fresh_id() -> str:
     """A unique id. Ids sort by the time at which they were made."""
     return f"{now_ms():012x}{secrets.token_hex(10)}"
 
 
-class Submission(Frozen):
+class _Sent(Frozen):
+    @model_validator(mode="before")
+    @classmethod
+    def _few_members(cls, sent: object) -> object:
+        """Each unknown member would be an error of its own, and take a kilobyte."""
+        if isinstance(sent, dict) and len(sent) > _MOST_MEMBERS:
+            raise ValueError(f"it has {len(sent):,} members, and may have only {', '.join(cls.model_fields)}")
+        return sent
+
+
+class Submission(_Sent):
     """A verdict as it is sent. To correct one, send another."""
 
     id: Short
@@ -73,7 +85,7 @@ class Verdict(Frozen):
     """The event's own stack, rule and entities, so that the context stage needs nothing but the verdict."""
 
 
-class Step(Frozen):
+class Step(_Sent):
     group: Short
     by: Literal["policy", "check", "analyst"]
     action: Literal["open", "dismiss"] = "open"
@@ -81,7 +93,7 @@ class Step(Frozen):
     """Time since the event was opened."""
 
 
-class TraceSubmission(Frozen):
+class TraceSubmission(_Sent):
     """A trace as it is sent."""
 
     id: Short

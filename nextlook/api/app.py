@@ -3,6 +3,7 @@
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
 
 from connectors.store import StoreUnavailableError
 from nextlook.api import routes
@@ -19,6 +20,10 @@ from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoun
 _STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, StoreUnavailableError: 503}
 
 
+class Refusal(BaseModel):
+    detail: str = Field(description="The place, the cause and the fix.")
+
+
 def build_health_api(service: Service) -> FastAPI:
     api = FastAPI(openapi_url=None)
     api.state.service = service
@@ -33,7 +38,7 @@ def build_api(service: Service) -> FastAPI:
     remember_flows(api, service.runtime)
     api.add_middleware(BrowserGuard, is_secure(service.runtime))
     for module in modules_of(routes):
-        api.include_router(module.router)
+        api.include_router(module.router, responses={"4XX": {"model": Refusal, "description": "Refused."}})
     serve_console(api)
 
     @api.exception_handler(NextlookError)

@@ -40,14 +40,18 @@ class Share:
 class BodyLimit:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
-        self._events = _Pool(limits.REQUEST_BYTES, limits.WAITING_BYTES)
-        # JSON is parsed before its sender is known. Whoever fills this pool cannot shut the console's small calls out.
-        self._json = _Pool(limits.JSON_REQUEST_BYTES, limits.WAITING_JSON_BYTES, limits.SMALL_REQUEST_BYTES)
+        small = limits.SMALL_REQUEST_BYTES
+        self._pools = {
+            ("/api/v1/events/",): _Pool(limits.REQUEST_BYTES, limits.WAITING_BYTES),
+            # JSON is parsed before its sender is known. Filling this pool does not shut the console's small calls out.
+            ("/api/v1/verdicts", "/api/v1/traces"): _Pool(limits.JSON_REQUEST_BYTES, limits.WAITING_JSON_BYTES, small),
+            ("",): _Pool(small, 0, small),
+        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        pool = self._events if scope["path"].startswith("/api/v1/events/") else self._json
+        pool = next(pool for start, pool in self._pools.items() if scope["path"].startswith(start))
         share = scope.setdefault("state", {})["share"] = Share(pool)
         declared = int(Headers(scope=scope).get("content-length", 0))
         read = 0

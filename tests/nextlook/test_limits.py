@@ -1,4 +1,4 @@
-"""The bounds on what requests can make a service hold. benchmarks/limits.py measures them."""
+"""The bounds on what requests can make a service hold, and its refusals. benchmarks/limits.py measures them."""
 
 import asyncio
 import re
@@ -55,6 +55,16 @@ def test_only_the_first_wrong_verdict_is_described(desk):
     assert (answer.status_code, answer.json()["detail"]) == (422, "body.0.id: Field required")
 
 
+def test_unknown_members_are_not_described_one_by_one(desk):
+    answer = desk.client("ann", "analyst").post("/api/v1/traces", json=[dict.fromkeys(range(1000))])
+    assert (answer.status_code, "it has 1,000 members" in answer.text) == (422, True)
+
+
+def test_a_sign_in_must_be_small(desk):
+    answer = desk.client("ann", "analyst").post("/api/v1/session", json={"name": "x" * limits.SMALL_REQUEST_BYTES})
+    assert answer.status_code == 413
+
+
 @pytest.mark.parametrize(
     ("path", "size", "small"),
     [("/api/v1/events/demo", limits.REQUEST_BYTES, 429), ("/api/v1/verdicts", limits.JSON_REQUEST_BYTES, 200)],
@@ -82,3 +92,11 @@ def test_a_third_full_request_is_told_to_wait_and_room_comes_back(path, size, sm
     answers = asyncio.run(send())
     assert [answer.status_code for answer in answers] == [429, small, 200, 200, 200]
     assert answers[0].headers["Retry-After"]
+
+
+def test_the_schema_describes_refusals_as_they_are_sent(desk):
+    client = desk.client("ann", "analyst")
+    schemas = client.get("/api/v1/openapi.json").json()["components"]["schemas"]
+    assert "HTTPValidationError" not in schemas
+    assert schemas["Refusal"]["properties"]["detail"]["type"] == "string"
+    assert isinstance(client.get("/api/v1/queue?limit=0").json()["detail"], str)

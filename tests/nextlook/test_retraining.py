@@ -191,7 +191,7 @@ def test_a_habit_is_learned_for_its_own_kind_of_alert_and_random_traces_are_refu
     assert own > 0.8
     assert others < 0.2
     established.trace("bob", established.at_random(established.stream(alerts(300, 3)), 0))
-    judge(established, alerts(100, 4))
+    judge(established, alerts(100, 6))
     mixed = established.retrain()
     assert (mixed.summary.classifier.ruling, mixed.summary.policy.ruling) == ("passed", "refused")
     assert established.live == mixed.model.version

@@ -142,7 +142,7 @@ def assert_context_is_that_of_one_clean_pass(store, sent, home):
     """An event that was counted twice, or not at all, would change the counts of those that follow it."""
     with home.runtime() as runtime:
         feed = runtime.feed("suricata")
-    events = feed.new_context().derive(feed.parser.parse(messages(sent), 1_800_000_000_000).events)
+        events = feed.new_context().derive(feed.parser.parse(messages(sent), 1_800_000_000_000).events)
     expected = dict(zip(sent, events.table.rows(feed.profile.derived), strict=True))
     rows = list(store.scan(EVENTS, {"profile": "suricata"}, columns=["raw", "derived"]))
     assert Counter(row["raw"] for row in rows) == Counter(sent)

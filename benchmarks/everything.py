@@ -103,7 +103,7 @@ class Round:
             self.run(f"models promote {live_versions(runtime.store, 'demo')[0]}", "models promote")
         self.run("models show demo", "models show")
         self.run("backup @backup.zip")
-        self.run(f"erase {alerts(1, 1)[0]['user']} --yes", "erase")
+        self.run(f"erase {mail(1, 1)[0]['sender']} --yes", "erase")  # a user of alerts would make later counts short
         self.run("restore @backup.zip --replace")
 
     def sizeless(self):

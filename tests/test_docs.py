@@ -40,7 +40,7 @@ def parse(text, *, whole):
     command = command_line()
     while words and hasattr(command, "commands") and not words[0].startswith("-"):
         command = command.commands[words.pop(0)]
-    if "--help" not in words and (whole or words):
+    if not {"--help", "--version"} & set(words) and (whole or words):
         try:
             command.make_context("nextlook", words)
         except Exception as error:

@@ -59,7 +59,7 @@ def visit(world, page):
     def visit(place, role="analyst"):
         name = world.account(role)
         page.goto(world.link(name))
-        page.locator(".top").wait_for()
+        page.get_by_role("button", name=name).wait_for()  # an earlier person's page may still be showing
         page.goto(f"{world.url}/#/{place}")
         return name
 

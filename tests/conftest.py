@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.needs import lacking
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
@@ -18,8 +20,7 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 def data():
     """The folder of other people's data, which lies beside the checkout."""
     if not DATA.is_dir():
-        reason = f"the outside data sets are not in {DATA}"
-        pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+        lacking(f"the outside data sets are not in {DATA}")
     return DATA
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.console import World
 from tests.support.identity_provider import IdentityProvider
+from tests.support.needs import lacking
 from tests.support.service import Home
 
 SETTINGS = {
@@ -35,7 +36,8 @@ def chromium():
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=30_000)
-    assert shutil.which("chromium"), "these tests need Debian's chromium on the PATH"
+    if not shutil.which("chromium"):
+        lacking("these tests need Debian's chromium on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 

@@ -14,6 +14,7 @@ from pydantic import SecretStr
 
 from records.settings.elasticsearch import ElasticsearchSettings
 from records.settings.kafka import KafkaSettings
+from tests.support.needs import lacking
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "servers"
 
@@ -35,8 +36,7 @@ class Servers:
 
     def __getitem__(self, name):
         if name not in self._variables:
-            reason = f"the server behind {name} is not running: use scripts/servers start"
-            pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+            lacking(f"the server behind {name} is not running: use scripts/servers start")
         return self._variables[name]
 
     def elasticsearch(self, prefix):

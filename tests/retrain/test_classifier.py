@@ -85,7 +85,7 @@ def test_a_single_class_is_certain():
 
 def test_soft_labels_and_weights_both_count(profile):
     x = np.zeros((600, 6), np.float32)
-    x[200:, 0] = 1
+    x[200:] = 1  # in every column, so that a tree finds it whichever columns it draws
     targets = np.repeat([[0.7, 0.3, 0], [1, 0, 0], [0, 0, 1]], 200, axis=0)
     forest = fit_classifier(profile, x, targets, weights=np.repeat([0.002, 0.001, 0.003], 200))
     np.testing.assert_allclose(with_groups(forest, x[[0, 200]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.03)

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 from connectors.store import Row, Store
 from connectors.tables.polling import POLLS
-from records.base import now_ms
+from records.base import DAY_MS, now_ms
 from records.settings.siem import PollSettings
-
-DAY_MS = 86_400_000
 
 _GRACE_MS = 60_000
 _LATEST_ARRIVAL_MS = 30 * DAY_MS

@@ -13,14 +13,14 @@ import orjson
 
 from connectors.store import Between, Row, Store
 from connectors.tables.feedback import NOTICES
-from records.base import now_ms
+from records.base import DAY_MS, now_ms
 from records.settings.webhook import Occasion, WebhookSettings
 
 log = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 10
 _RETRY_SECONDS = (15, 60, 300, 1800, 7200, 21_600, 57_600)
-_KEPT_MS = 7 * 86_400_000
+_KEPT_MS = 7 * DAY_MS
 
 
 def notify(store: Store, settings: WebhookSettings, occasion: Occasion, cause: str, link: str, count: int) -> None:

@@ -13,7 +13,7 @@ from connectors.tokens import create_token, revoke_token
 from features.stages import Feed
 from nextlook.runtime import Runtime
 from records.access import Role
-from records.base import now_ms
+from records.base import DAY_MS, now_ms
 from records.errors import NextlookError
 from records.limits import REQUEST_BYTES
 from records.messages import Message
@@ -23,7 +23,7 @@ ADDRESS_FILE = "service.url"
 """In the home folder while `serve` runs."""
 
 _PATIENCE_SECONDS = 15
-_TOKEN_MS = 30 * 86_400_000  # outlasts any replay, and lapses if one is killed before it can revoke its token
+_TOKEN_MS = 30 * DAY_MS  # outlasts any replay, and lapses if one is killed before it can revoke its token
 
 
 @dataclass

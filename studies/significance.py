@@ -10,7 +10,6 @@ from scipy import stats
 Row = dict[str, Any]
 """One line of a study's results, as it stands in JSON and in a table."""
 
-ALPHA = 0.05
 _TIE = 9
 """Differences are compared to this many decimals, so that rounding breaks no tie."""
 

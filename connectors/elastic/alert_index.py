@@ -13,10 +13,9 @@ from typing import Any
 from urllib.parse import quote
 
 from connectors.elastic.cluster import Cluster, ClusterError, explain
-from connectors.polling import DAY_MS
 from connectors.store import Between, Store
 from connectors.tables.polling import POLLED_DAYS
-from records.base import digest, now_ms
+from records.base import DAY_MS, digest, now_ms
 from records.errors import NextlookError
 from records.messages import Message
 from records.settings.siem import PollSettings

@@ -8,11 +8,9 @@ from connectors.tables import all_tables
 from connectors.tables.events import DEAD_LETTERS
 from connectors.tables.gaps import GAPS
 from nextlook.runtime import Runtime
-from records.base import now_ms
+from records.base import DAY_MS, now_ms
 from records.errors import NextlookError
 from records.settings.kafka import Stage
-
-_DAY_MS = 86_400_000
 
 
 def install(runtime: Runtime, profiles: Sequence[str]) -> Iterator[str]:
@@ -90,7 +88,7 @@ def _store(runtime: Runtime) -> Iterator[Finding]:
 def _losses(runtime: Runtime) -> Iterator[Finding]:
     dead = runtime.store.count(DEAD_LETTERS, {})
     yield Finding(f"Store: {dead:,} dead letters" + ("; nextlook export dead-letters gives their causes" * bool(dead)))
-    if lost := sum(gap["lost"] for gap in runtime.store.scan(GAPS, {"found": Between(now_ms() - _DAY_MS)})):
+    if lost := sum(gap["lost"] for gap in runtime.store.scan(GAPS, {"found": Between(now_ms() - DAY_MS)})):
         remedy = "raise the topics' retention or add workers, and replay that period from its source"
         yield Finding(f"Kafka: {lost:,} messages were deleted unread in the last day", remedy)
 

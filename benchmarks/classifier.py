@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 from records.profile_files import load_profile
-from retrain.classifier import fit_classifier
+from retrain.trees.classifier import fit_classifier
 
 HIKARI_SIZES = (347_431, 170_151, 23_388, 5884, 5145, 3279)
 

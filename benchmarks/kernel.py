@@ -12,8 +12,8 @@ from benchmarks.plans import DATA, labelled_rows
 from features.encoding import Encoder
 from policies.evidence import explain
 from records.profile_files import load_profile
-from retrain.conversion import from_xgboost
 from retrain.splits import hold_out
+from retrain.trees.conversion import from_xgboost
 
 PROFILE = load_profile("unsw")
 KINDS = ["c" if feature.type == "category" else "q" for feature in PROFILE.features.values()]

@@ -120,7 +120,7 @@ def gate(seed, device, history=5000):
 
 def speed(seed, device):
     """A full retraining, classifier and policy with both gates, beside the paper's way. Imports are not timed."""
-    importlib.import_module("retrain.habits")
+    importlib.import_module("retrain.behaviour.habits")
     rows, _, _ = unsw_parts(DATA, seed)
     seconds = []
     for history in (3000, 30_000):
@@ -147,9 +147,9 @@ def _papers_way(model, rows, seed, subsets=4, steps=1024):
     import xgboost
     from stable_baselines3 import PPO
 
-    from retrain.environment import Investigations
-    from retrain.imitating import WIDTH
-    from retrain.policy_fitting import ROUNDS, make_cases
+    from retrain.behaviour.environment import Investigations
+    from retrain.behaviour.fitting import ROUNDS, make_cases
+    from retrain.behaviour.imitating import WIDTH
 
     x, labels = encoded(model, rows.table), np.unique(rows.labels, return_inverse=True)[1]
     count, started = model.forest.everything + 1, time.process_time()

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from nextlook import commands
-from nextlook.discovery import modules_of
+from records.discovery import modules_of
 
 
 def build_app() -> typer.Typer:

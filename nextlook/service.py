@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from connectors.store import StoreUnavailableError
 from nextlook import jobs
-from nextlook.discovery import modules_of
 from nextlook.runtime import Runtime
 from nextlook.upkeep.room import Room
+from records.discovery import modules_of
 from records.errors import NextlookError
 from records.messages import Message
 from streams.agents import Agents, Forward, Receipt

@@ -2,15 +2,14 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from records.progress import Progress
+
 if TYPE_CHECKING:
     from records.messages import DeadLetter
-
-Progress = Callable[[str, int, int | None], None]
-"""Takes the name of a stage, how much of it is done, and how much there is if that is known."""
 
 _QUIET_SECONDS = 5.0
 

@@ -14,13 +14,13 @@ from policies.policy import FixedOrder
 from policies.statistics import FeatureStatistics
 from records.profile import Profile
 from records.report import Report
-from retrain.carrying import carry_policy
-from retrain.classifier import fit_classifier
+from retrain.behaviour.carrying import carry_policy
+from retrain.behaviour.fixed_order import best_fixed_order
 from retrain.evaluation import evaluate
-from retrain.fixed_order import best_fixed_order
 from retrain.reference import can_judge
 from retrain.rows import Rows, matching
 from retrain.splits import split_for_training
+from retrain.trees.classifier import fit_classifier
 
 EXPLAINED_ROWS = 1000
 

@@ -22,9 +22,9 @@ from policies.weights import analyst_weights
 from records.base import now_ms
 from records.feedback import Trace, Verdict
 from records.pages import pages
+from retrain.behaviour.traces import Traces
 from retrain.rows import Rows, units_of
 from retrain.splits import fingerprints
-from retrain.traces import Traces
 
 MOST_TRACES = 10_000
 """The latest ones."""

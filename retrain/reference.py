@@ -9,11 +9,11 @@ from features.table import FeatureTable
 from records.base import now_ms
 from records.profile import Label, Profile
 from retrain.archive import Archive
-from retrain.examples import sample_rows
 from retrain.history import History
 from retrain.rows import Rows, aligned, with_columns
 from retrain.splits import fingerprints, split_for_training
 from retrain.training import hard_targets
+from retrain.trees.examples import sample_rows
 
 FEWEST_ROWS = 200
 FEWEST_OF_A_KIND = 20

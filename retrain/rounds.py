@@ -9,13 +9,13 @@ from policies.policy import FixedOrder
 from records.bundles import Decision, Summary
 from records.errors import NextlookError
 from records.profile import Profile
+from records.progress import Progress
 from records.report import Method
 from retrain.candidates import fit_alone, measured, with_best_order, with_policy_of
-from retrain.classifier_gate import judge_classifier
 from retrain.feedback import Feedback
+from retrain.gate.classifier import judge_classifier
+from retrain.gate.policy import judge_imitation, judge_simulation
 from retrain.material import HELD_SHARE, Material, aged
-from retrain.policy_gate import judge_imitation, judge_simulation
-from retrain.progress import Progress
 from retrain.reference import can_judge
 from retrain.rows import Rows, in_share
 from retrain.training import FEWEST_POLICY_ROWS, policy_obstacle, train_model
@@ -165,7 +165,7 @@ class Round:
             decision, held = Decision(ruling="waiting", why=why), np.zeros_like(held)
             if not options.force:
                 return None, decision
-        from retrain.habits import learn_habits  # imports torch
+        from retrain.behaviour.habits import learn_habits  # imports torch
 
         taught = traces.take(~held)
         taught = replace(taught, weights=taught.weights * aged(taught.times, self.feedback.until, self.half_life_days))

@@ -16,12 +16,12 @@ from policies.statistics import FeatureStatistics
 from records.errors import NextlookError
 from records.limits import CLASSES
 from records.profile import Profile, fold
+from records.progress import Progress, quietly
 from records.report import Method, Report
-from retrain.classifier import fit_classifier
+from retrain.behaviour.fixed_order import best_fixed_order
 from retrain.evaluation import evaluate
-from retrain.fixed_order import best_fixed_order
-from retrain.progress import Progress, quietly
 from retrain.splits import split_for_training
+from retrain.trees.classifier import fit_classifier
 
 FEWEST_POLICY_ROWS = 500
 
@@ -88,7 +88,7 @@ def train_model(
     fixed = best_fixed_order(trial, x[ranked], len(profile.groups), seed)
     policy: Policy = fixed
     if method != "fixed":
-        from retrain.policy_fitting import fit_policy  # imports torch
+        from retrain.behaviour.fitting import fit_policy  # imports torch
 
         policy = fit_policy(
             profile, trial, x[practice], weights=counts, method=method, seed=seed, device=device, progress=progress

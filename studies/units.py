@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from records.base import digest
 from records.errors import NextlookError
 from records.profile import Profile
-from retrain.progress import Progress, quietly
+from records.progress import Progress, quietly
 
 Arrays = dict[str, NDArray[Any]]
 Unit = Callable[[], Arrays]

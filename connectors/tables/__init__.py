@@ -1,12 +1,11 @@
 """What is stored. Each module here declares tables, and every store derives its schema from them."""
 
-import importlib
-import pkgutil
+import sys
 
 from connectors.store import Table
+from records.discovery import modules_of
 
 
 def all_tables() -> list[Table]:
-    modules = [importlib.import_module(f"{__name__}.{module.name}") for module in pkgutil.iter_modules(__path__)]
-    tables = {value for module in modules for value in vars(module).values() if isinstance(value, Table)}
-    return sorted(tables, key=lambda table: table.name)
+    declared = [value for module in modules_of(sys.modules[__name__]) for value in vars(module).values()]
+    return sorted({value for value in declared if isinstance(value, Table)}, key=lambda table: table.name)

@@ -13,8 +13,8 @@ from nextlook.api.console import serve_console
 from nextlook.api.cookies import is_secure
 from nextlook.api.routes import health
 from nextlook.api.routes.oidc import remember_flows
-from nextlook.discovery import modules_of
 from nextlook.service import Service
+from records.discovery import modules_of
 from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError
 
 _STATUS = {ForbiddenError: 403, NotFoundError: 404, ConflictError: 409, StoreUnavailableError: 503}

@@ -13,8 +13,8 @@ from records.errors import NextlookError
 
 if TYPE_CHECKING:
     from nextlook.runtime import Runtime
-    from nextlook.terminal import Progress
     from records.profile import Profile
+    from records.progress import Progress
     from retrain.history import History
 
 studies = typer.Typer(no_args_is_help=True, help="Repeat the papers' experiments, and write a report.")

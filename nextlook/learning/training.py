@@ -22,7 +22,7 @@ from connectors.retraining import LEASE, note_attempt
 from features.stages import Feed
 from nextlook.learning.models import IMPORTANCE_FILE, usable_model
 from nextlook.runtime import Runtime
-from nextlook.terminal import Progress, say
+from nextlook.terminal import say
 from nextlook.upkeep.room import Room
 from policies.model import Model
 from records.access import COMMAND_LINE
@@ -31,6 +31,7 @@ from records.bundles import Attempt, Summary
 from records.errors import NextlookError
 from records.messages import DeadLetter, Message
 from records.profile import Profile
+from records.progress import Progress
 from records.report import Report
 from retrain.archive import load_archive, save_archive
 from retrain.candidates import importance

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from policies.forest import Forest, group_bits, visible
 from records.profile import Profile
-from retrain.classifier import fit_classifier
+from retrain.trees.classifier import fit_classifier
 from studies.units import Arrays
 
 Floats = NDArray[np.float32]

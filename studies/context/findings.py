@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from policies.observation import open_flags
-from retrain.analysts import ALGORITHMS
+from retrain.behaviour.analysts import ALGORITHMS
 from studies.context.learning import ASSISTANTS
 from studies.context.teaming import ALONE, ALWAYS, Answers, Classify, Masks, Truth, masks_of, team_up
 from studies.significance import Row, bonferroni

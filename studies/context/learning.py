@@ -13,11 +13,11 @@ from policies.observation import Observer
 from policies.planning import all_open, make_plans
 from policies.policy import Network
 from records.profile import Profile
-from retrain import imitating
-from retrain.analysts import ALGORITHMS, WIDTH, Algorithm, train_analyst
-from retrain.demonstrations import Demonstrations
-from retrain.environment import PAPER, Cases
-from retrain.policy_fitting import STEPS
+from retrain.behaviour import imitating
+from retrain.behaviour.analysts import ALGORITHMS, WIDTH, Algorithm, train_analyst
+from retrain.behaviour.demonstrations import Demonstrations
+from retrain.behaviour.environment import PAPER, Cases
+from retrain.behaviour.fitting import STEPS
 from studies.context.classifiers import Floats, Remembered
 from studies.context.design import ANALYSTS, DEMONSTRATED, Design
 from studies.units import Arrays, seed_for

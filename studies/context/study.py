@@ -12,8 +12,8 @@ from features.encoding import Encoder
 from features.table import FeatureTable
 from policies.forest import Forest
 from records.profile import Profile
-from retrain.analysts import ALGORITHMS
-from retrain.progress import Progress, quietly
+from records.progress import Progress, quietly
+from retrain.behaviour.analysts import ALGORITHMS
 from retrain.training import hard_targets
 from studies.context.classifiers import fit_masked, fit_per_subset, oversampled
 from studies.context.design import SUBSETS, Design

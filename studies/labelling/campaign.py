@@ -18,7 +18,7 @@ from policies.standing import standings, sureness
 from policies.strategies import RECENT
 from records.feedback import Verdict
 from records.profile import Profile
-from retrain.classifier import fit_classifier
+from retrain.trees.classifier import fit_classifier
 from studies.labelling.labellers import Labeller
 from studies.labelling.tasks import Rows, Task
 

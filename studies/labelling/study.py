@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from retrain.progress import Progress, quietly
+from records.progress import Progress, quietly
 from studies.labelling.curves import trace_curves
 from studies.labelling.findings import curve_findings, strategy_findings, team_findings
 from studies.labelling.page import labelling_page

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from policies.evidence import explain
 from policies.steps import LEAF, NUMERIC
-from retrain.classifier import fit_classifier
-from retrain.conversion import Leaf, assemble, from_lightgbm, from_xgboost
+from retrain.trees.classifier import fit_classifier
+from retrain.trees.conversion import Leaf, assemble, from_lightgbm, from_xgboost
 from tests.support.forests import CATEGORICAL, GROUPS, random_forest, random_rows, small_profile
 
 seeds = st.integers(0, 2**32)

@@ -6,7 +6,7 @@ import pytest
 from policies.evidence import explain
 from policies.forest import DEPTH, Forest
 from records.errors import NextlookError
-from retrain.conversion import Leaf, Split, assemble
+from retrain.trees.conversion import Leaf, Split, assemble
 from tests.support.forests import GROUPS, random_forest, random_rows
 
 RANDOM = np.random.default_rng(1)

@@ -4,8 +4,8 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 from features.encoding import LARGEST
 from policies.evidence import explain
-from retrain import classifier, examples
-from retrain.classifier import fit_classifier
+from retrain.trees import classifier, examples
+from retrain.trees.classifier import fit_classifier
 from tests.support.forests import small_profile
 
 

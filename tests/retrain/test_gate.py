@@ -9,11 +9,11 @@ from policies.policy import Network
 from records.errors import NextlookError
 from records.feedback import Step, Trace
 from retrain import devices
+from retrain.behaviour.traces import Traces
 from retrain.candidates import encoded, fit_alone, with_policy_of
-from retrain.gate import Measure, decide
+from retrain.gate.bootstrap import Measure, decide
 from retrain.material import aged
 from retrain.rows import Rows, units_of
-from retrain.traces import Traces
 from tests.support.models import DEMO, demo_model, demo_rows
 
 LOSS = Measure("loss", 0.02, at=1000)

@@ -9,12 +9,12 @@ pytest.importorskip("imitation")
 from policies.model import Model
 from policies.planning import make_plans
 from policies.policy import FixedOrder, policy_to_bytes
-from retrain import imitating
-from retrain.analysts import ALGORITHMS, train_analyst
-from retrain.demonstrations import Demonstrations
-from retrain.environment import PAPER, SERVICE, Investigations
-from retrain.imitating import imitate
-from retrain.policy_fitting import make_cases
+from retrain.behaviour import imitating
+from retrain.behaviour.analysts import ALGORITHMS, train_analyst
+from retrain.behaviour.demonstrations import Demonstrations
+from retrain.behaviour.environment import PAPER, SERVICE, Investigations
+from retrain.behaviour.fitting import make_cases
+from retrain.behaviour.imitating import imitate
 from retrain.training import train_model
 from studies.simulated_alerts import RULES
 from tests.support.models import DEMO, demo_rows

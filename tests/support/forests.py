@@ -3,7 +3,7 @@
 import numpy as np
 
 from records.profile import Profile
-from retrain.conversion import Leaf, Split, assemble
+from retrain.trees.conversion import Leaf, Split, assemble
 
 GROUPS = (-1, -1, 0, 0, 1, 2)
 CATEGORICAL = (1, 3)

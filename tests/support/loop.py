@@ -10,7 +10,7 @@ from nextlook.learning.training import retrain_bundle, train_bundle
 from records.base import now_ms
 from records.messages import Message
 from records.profile_files import load_profile
-from retrain.progress import quietly
+from records.progress import quietly
 from retrain.rounds import Options
 from retrain.splits import hold_out
 from streams.models import LiveModels

@@ -8,8 +8,8 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.logger import Logger
 
 from policies.policy import Network
-from retrain.environment import SERVICE, Cases, Investigations, Reward
-from retrain.networks import SHAPE, MaskedActorCritic, MaskedDQN, export, one_thread
+from retrain.behaviour.environment import SERVICE, Cases, Investigations, Reward
+from retrain.behaviour.networks import SHAPE, MaskedActorCritic, MaskedDQN, export, one_thread
 
 Algorithm = Literal["a2c", "ppo", "dqn"]
 ALGORITHMS: tuple[Algorithm, ...] = ("a2c", "ppo", "dqn")

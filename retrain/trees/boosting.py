@@ -7,9 +7,9 @@ import numpy as np
 
 from policies.forest import Forest
 from records.profile import Profile
-from retrain.conversion import from_lightgbm, from_xgboost
 from retrain.devices import for_trees
-from retrain.examples import MASKED_WEIGHT, Examples
+from retrain.trees.conversion import from_lightgbm, from_xgboost
+from retrain.trees.examples import MASKED_WEIGHT, Examples
 
 LARGEST_STEP = 3.0
 """Without a bound, the first trees of a rare class overshoot by the inverse of its share."""

@@ -7,12 +7,12 @@ from policies.observation import Observer
 from policies.planning import Classifier, all_open, make_plans
 from policies.policy import Network
 from records.profile import Profile
-from retrain.analysts import ALGORITHMS, train_analyst
-from retrain.demonstrations import Demonstrations
+from records.progress import Progress, quietly
+from retrain.behaviour.analysts import ALGORITHMS, train_analyst
+from retrain.behaviour.demonstrations import Demonstrations
+from retrain.behaviour.environment import Cases
+from retrain.behaviour.imitating import Imitation, imitate
 from retrain.devices import for_networks
-from retrain.environment import Cases
-from retrain.imitating import Imitation, imitate
-from retrain.progress import Progress, quietly
 
 STEPS_PER_ROW = 20
 """How long each analyst trains."""

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from stable_baselines3 import PPO
 
 from policies.policy import Network
-from retrain.demonstrations import Demonstrations
-from retrain.environment import Cases, Investigations, Starts, draw
-from retrain.networks import SHAPE, MaskedActorCritic, export, one_thread
+from retrain.behaviour.demonstrations import Demonstrations
+from retrain.behaviour.environment import Cases, Investigations, Starts, draw
+from retrain.behaviour.networks import SHAPE, MaskedActorCritic, export, one_thread
 
 Imitation = Literal["gail", "airl", "bc"]
 WIDTH = 256

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from features.table import FeatureTable
 from records.feedback import Trace
 from records.profile import Profile
-from retrain.demonstrations import Demonstrations
+from retrain.behaviour.demonstrations import Demonstrations
 
 
 @dataclass(frozen=True, slots=True)

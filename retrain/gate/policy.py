@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from policies.model import Model
 from policies.planning import all_open, make_plans
 from records.bundles import Check, Decision
+from retrain.behaviour.demonstrations import Demonstrations
+from retrain.behaviour.traces import Traces
 from retrain.candidates import encoded
-from retrain.demonstrations import Demonstrations
-from retrain.gate import Measure, decide
+from retrain.gate.bootstrap import Measure, decide
 from retrain.rows import Rows
-from retrain.traces import Traces
 
 AGREEMENT = Measure("agreement with analysts' own choices", 0.02, at=1000, more_is_better=True)
 HABIT = Measure("agreement on which group to open", -0.1, more_is_better=True)

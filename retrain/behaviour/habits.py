@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from policies.model import Model
 from policies.planning import Planner, make_plans
+from records.progress import Progress
+from retrain.behaviour.demonstrations import Demonstrations
+from retrain.behaviour.fitting import ROUNDS, make_cases
+from retrain.behaviour.imitating import Imitation, imitate
+from retrain.behaviour.traces import Traces
+from retrain.behaviour.understudy import Understudy
 from retrain.candidates import encoded
-from retrain.demonstrations import Demonstrations
 from retrain.devices import for_networks
-from retrain.imitating import Imitation, imitate
-from retrain.policy_fitting import ROUNDS, make_cases
-from retrain.progress import Progress
 from retrain.rows import Rows
-from retrain.traces import Traces
-from retrain.understudy import Understudy
 
 MOST_PRACTICE = 3000
 UNDERSTUDY_WORTH = 1500

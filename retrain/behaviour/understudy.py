@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from policies.observation import open_flags
 from policies.policy import Choice, Policy
-from retrain.demonstrations import Demonstrations
-from retrain.environment import Cases
+from retrain.behaviour.demonstrations import Demonstrations
+from retrain.behaviour.environment import Cases
 
 SIMULATED_WORTH = 20
 """All simulated investigations together count as this many real ones, and yield wherever those outweigh them."""

@@ -1,4 +1,4 @@
-"""Finds the commands, routes and jobs, so that adding one means adding a file."""
+"""Finds the commands, routes, jobs and tables, so that adding one means adding a file."""
 
 import importlib
 import pkgutil

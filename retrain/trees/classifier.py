@@ -13,10 +13,10 @@ from policies.lanes import scratch
 from policies.steps import Floats
 from policies.traversal import count_rows
 from records.profile import Profile
-from retrain.boosting import boost
-from retrain.conversion import assemble
-from retrain.examples import Examples, sample_rows
 from retrain.splits import split_for_training
+from retrain.trees.boosting import boost
+from retrain.trees.conversion import assemble
+from retrain.trees.examples import Examples, sample_rows
 
 ABSENT = -20.0
 """The margin of a class that has no rows."""

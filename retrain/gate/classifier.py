@@ -11,7 +11,7 @@ from policies.model import Model
 from records.bundles import Check, Decision
 from records.profile import Label, Profile
 from retrain.candidates import fit_alone
-from retrain.gate import Measure, decide
+from retrain.gate.bootstrap import Measure, decide
 from retrain.material import Material
 from retrain.reference import can_judge
 from retrain.rows import Rows, harmful, matching

@@ -1,0 +1,1 @@
+"""Learning a context policy: the environment, simulated analysts, traces and imitation."""

@@ -64,8 +64,7 @@ class EmailParser:
         sealed = []
         for message, outcome, _ in self._read(messages):
             if isinstance(outcome, Mail):
-                body = {_SEALED: base64.b64encode(outcome.seal(self._vault)).decode()}
-                sealed.append(replace(message, body=body))
+                sealed.append(replace(message, body=sealed_record(outcome.seal(self._vault))))
             elif outcome:
                 sealed.append(replace(message, body=digest(message.text).encode(), fault=str(outcome)))
         return sealed
@@ -111,6 +110,11 @@ class EmailParser:
             return Mail.open(self._vault, base64.b64decode(str(text)))
         except (ValueError, msgspec.DecodeError):
             return ValueError(f"{_SEALED} is damaged, or was encrypted by an installation with another key")
+
+
+def sealed_record(sealed: bytes) -> Record:
+    """An encrypted mail in the form that the parser reads."""
+    return {_SEALED: base64.b64encode(sealed).decode()}
 
 
 def _parts(message: Message, record: Record) -> Iterator[tuple[Message, Record | ValueError | None]]:

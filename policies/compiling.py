@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from features.encoding import CODES
 from records.base import digest
@@ -18,6 +20,15 @@ _EDITION = digest(b"%d %b" % (CODES, _SHARED))[:8]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own readies the whole compiler before it looks on disk, SciPy included: a third of a command's start."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def compiled(function: Function) -> Function:
     """Machine code that runs without the interpreter's lock, and is kept on disk for the next start.
 
@@ -27,7 +38,7 @@ def compiled(function: Function) -> Function:
     function.__qualname__ += f"_{_EDITION}"  # names the cached files
     kernel = njit(function, nogil=True, error_model="numpy")
     with suppress(RuntimeError):
-        kernel.enable_caching()
+        kernel._cache = _Cache(function)
     return cast(Function, kernel)
 
 

@@ -14,7 +14,6 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
-from numba.np.arrayobj import load_item
 from numpy.typing import NDArray
 
 from policies.compiling import compiled, inlined
@@ -93,6 +92,8 @@ def item(typing: Any, array: Any, index: Any) -> Any:
     """`array[index]` in a contiguous array taken as flat, without the steps that allow for an index below zero."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        from numba.np.arrayobj import load_item  # slow to import, and needed only to compile
+
         data = context.make_array(array)(context, builder, values[0]).data
         return load_item(context, builder, array, builder.gep(data, [values[1]]))
 

@@ -78,7 +78,7 @@ def test_help_imports_nothing_heavy():
 def test_serving_imports_no_training_library():
     code = """
 import nextlook.feeds, nextlook.server, streams.enrichment
-from nextlook import discovery
+from records import discovery
 from nextlook import jobs
 from nextlook.api import routes
 discovery.modules_of(jobs), discovery.modules_of(routes)"""

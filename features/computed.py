@@ -1,11 +1,10 @@
 """A profile's view of records: their own fields, and those that it computes from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-from features.fields import ABSENT, Columns, FieldReader, for_each
-from records.messages import Record
+from features.fields import ABSENT, Columns, FieldReader, Records, for_each
 from records.profile import Computed, Profile
 from records.spelling import PLACEHOLDER
 
@@ -23,7 +22,7 @@ class ProfileReader:
                 wanted.update(computed.inputs)
         self._reader = FieldReader(sorted(wanted - self._computed.keys()), profile.source.missing)
 
-    def read(self, records: Sequence[Record]) -> Columns:
+    def read(self, records: Records) -> Columns:
         columns = self._reader.read(records)
         for name, computed in self._computed.items():
             columns.add(name, _compute(computed, columns, len(records)))

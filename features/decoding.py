@@ -4,13 +4,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
 from features.repair import repaired
 from records import limits
+from records.lines import Line
 from records.messages import ENVELOPE, Message, Record
+
+
+def lines_of_one_table(messages: Sequence[Message]) -> list[Line]:
+    """The bodies, if all are such lines. They need no decoding."""
+    lines = [message.body for message in messages if type(message.body) is Line and not message.fault]
+    return lines if len(lines) == len(messages) and len({line.header for line in lines}) == 1 else []
 
 
 def decode(
@@ -53,7 +60,7 @@ def _record(message: Message, most_keys: int, *, envelope: bool) -> Record:
         raise ValueError(message.fault)
     body = message.body
     if not isinstance(body, bytes):
-        return body
+        return body.record() if isinstance(body, Line) else cast(Record, body)
     room = _ENVELOPE_GROWTH if envelope and body.startswith(_ENVELOPE_START) else 1
     if len(body) > limits.EVENT_BYTES * room:
         raise ValueError(f"the event is larger than the limit of {limits.EVENT_BYTES:,} bytes")

@@ -9,7 +9,8 @@ import numpy as np
 
 from features.table import FeatureTable, Indices
 from records.limits import FUTURE_SECONDS
-from records.messages import DeadLetter, Record
+from records.lines import Line
+from records.messages import Body, DeadLetter
 from records.profile import Profile
 
 
@@ -17,8 +18,8 @@ class Event(msgspec.Struct, array_like=True, gc=False):
     """Everything about one event but its features."""
 
     id: str
-    raw: bytes | Record
-    """What is stored and shown as the event itself: JSON text, or a row of a table."""
+    raw: Body
+    """What is stored and shown as the event itself."""
     received: int
     """Milliseconds since 1970."""
     source_id: str | None = None
@@ -78,7 +79,8 @@ class Events:
 
     def to_bytes(self) -> bytes:
         table = self.table
-        return msgspec.msgpack.encode((self.items, table.names, table.numbers.tobytes(), table.words))
+        parts = self.items, table.names, table.numbers.tobytes(), table.words
+        return msgspec.msgpack.encode(parts, enc_hook=Line.record)
 
     @classmethod
     def from_bytes(cls, content: bytes, profile: Profile) -> Self:

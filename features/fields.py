@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress, repeat
 from operator import itemgetter
-from typing import Any, Final, TypeVar
+from typing import Any, Final, TypeVar, cast
 
 import orjson
 
 from records.base import digest
+from records.lines import Line
 from records.messages import Record
 from records.profile import fold
 
 T = TypeVar("T")
+Records = Sequence[Record] | Sequence[Line]
+"""Lines must be of one table."""
 
 ABSENT: Final = object()
 """The record has no such field, as opposed to an empty one."""
@@ -66,9 +69,17 @@ class FieldReader:
                 self._width += 1
             self._slots[name] = node.slot
 
-    def read(self, records: Sequence[Record]) -> "Columns":
-        columns = self._table_columns(records) or self._object_columns(records)
+    def read(self, records: Records) -> "Columns":
+        if records and isinstance(records[0], Line):
+            columns = self._line_columns(cast(Sequence[Line], records))
+        else:
+            objects = cast(Sequence[Record], records)
+            columns = self._table_columns(objects) or self._object_columns(objects)
         return Columns({name: columns[slot] for name, slot in self._slots.items()}, len(records), self._missing)
+
+    def _line_columns(self, lines: Sequence[Line]) -> list[Sequence[Any]]:
+        cells = lines[0].header.cut(lines)
+        return [(ABSENT,) * len(lines) if key is None else cells[key] for key in self._layout(self._root, cells).keys]
 
     def _table_columns(self, records: Sequence[Record]) -> list[Sequence[Any]] | None:
         """A short cut for flat records that all have the same keys, as a table's rows do."""

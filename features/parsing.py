@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from features.computed import ProfileReader
-from features.decoding import decode
+from features.decoding import decode, lines_of_one_table
 from features.events import Event, Events, Parsed
 from features.fields import ABSENT, Columns
 from features.stacking import assign_keys
@@ -33,7 +33,8 @@ class AlertParser:
 
     def parse(self, messages: Sequence[Message], received: int, *, labels: bool = False) -> Parsed:
         tolerant = self._profile.source.tolerant
-        messages, records, unreadable = decode(messages, repair=tolerant)
+        lines = lines_of_one_table(messages)
+        messages, records, unreadable = (messages, lines, []) if lines else decode(messages, repair=tolerant)
         columns = self._fields.read(records)
         faults: Faults = {}
         table = self._features(columns, len(records), faults)
@@ -130,14 +131,13 @@ class AlertParser:
         ]
         prefix = f"{self._profile.name}\0"
         contents = zip(times, entities, *table.words.values(), strict=True)
+        rows = table.numbers.view(f"V{8 * len(table.names)}").ravel().tolist()
         ids = []
-        for message, key, content, numbers in zip(
-            messages, zip(*identity, strict=True), contents, table.numbers, strict=True
-        ):
+        for message, key, content, numbers in zip(messages, zip(*identity, strict=True), contents, rows, strict=True):
             if key[0] is None:
-                ids.append(digest(f"{prefix}{message.stamp}{content}".encode() + numbers.tobytes()))
+                ids.append(digest(f"{prefix}{message.stamp}{content}".encode() + numbers))
             elif fields.identity_repeats:
-                ids.append(digest(f"{prefix}{key}{content}".encode() + numbers.tobytes()))
+                ids.append(digest(f"{prefix}{key}{content}".encode() + numbers))
             else:
                 ids.append(digest(f"{prefix}{key}".encode()))
         return ids

@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from records.limits import FUTURE_SECONDS
+from records.lines import Line
 
 Names = tuple[str, ...]
 """A person's addresses and account names, in lower case."""
@@ -34,6 +35,8 @@ class Erasure:
 def mentions(content: Any, names: Names) -> bool:
     """Whether text, JSON text or a record holds one of the names. The keys of a record do not count."""
     pattern = _pattern(names)
+    if isinstance(content, Line):
+        content = content.record()
     if isinstance(content, bytes):
         text = content.decode(errors="replace")
         if "\\" not in text and not pattern.search(text):

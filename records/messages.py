@@ -1,5 +1,6 @@
 """Events as a source hands them over, before they are parsed, and the ones that could not be."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,18 +8,23 @@ import orjson
 
 from records.base import digest
 from records.limits import EVENT_BYTES
+from records.lines import Line
 
 Record = dict[str, Any]
+Body = bytes | Mapping[str, Any]
+"""An event as JSON text, or as the row of a table: a `Record` or a `Line`."""
 
 ENVELOPE = "_nextlook"
 """The member in which a message's stamp and place travel from its first reader to the service."""
 
 
+def json_text(body: Body) -> bytes:
+    return body if isinstance(body, bytes) else orjson.dumps(body, default=Line.record)
+
+
 @dataclass(slots=True)
 class Message:
-    """One event, as JSON text or as the row of a table."""
-
-    body: bytes | Record
+    body: Body
     place: str
     """Where a person finds it, such as `alerts.csv:12`."""
     stamp: str
@@ -30,14 +36,14 @@ class Message:
 
     @property
     def text(self) -> bytes:
-        return self.body if isinstance(self.body, bytes) else orjson.dumps(self.body)
+        return json_text(self.body)
 
     def pack(self) -> bytes:
         """One line of JSON from which `unpack` gives this message back, however damaged its body."""
         envelope = {"place": self.place, "stamp": self.stamp, "fault": self.fault, "backfill": self.backfill}
         if isinstance(self.body, bytes):
             return orjson.dumps({ENVELOPE: envelope | {"text": self.body.decode("latin-1")}})
-        return orjson.dumps({ENVELOPE: envelope | {"record": self.body}})
+        return json_text({ENVELOPE: envelope | {"record": self.body}})
 
     @classmethod
     def unpack(cls, envelope: Any) -> "Message":

@@ -1,6 +1,5 @@
 """The agents' stages without a store: from batches of messages to JSON lines, in order, on every core."""
 
-import marshal
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,7 +8,7 @@ from dataclasses import dataclass, fields
 from itertools import starmap
 from operator import attrgetter
 from threading import Lock
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from features.events import Events
 from features.settling import settled
@@ -47,12 +46,12 @@ class _Part:
 class _Batch(list[Message]):
     """Travels to a forked process as plain tuples, in little more than half the time that pickling objects takes."""
 
-    def __reduce__(self) -> tuple[Callable[[bytes], list[Message]], tuple[bytes]]:
-        return _unpack, (marshal.dumps(list(map(_MEMBERS, self))),)
+    def __reduce__(self) -> tuple[Callable[..., list[Message]], tuple[object]]:
+        return _unpack, (list(map(_MEMBERS, self)),)
 
 
-def _unpack(content: bytes) -> list[Message]:
-    return list(starmap(Message, marshal.loads(content)))
+def _unpack(members: list[tuple[Any, ...]]) -> list[Message]:
+    return list(starmap(Message, members))
 
 
 def enrich_batches(

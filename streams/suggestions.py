@@ -9,6 +9,7 @@ from features.events import Events
 from policies.model import Model, Scores
 from policies.priority import priority, reservation
 from records.base import iso
+from records.messages import json_text
 from records.profile import Profile
 
 _NO_MODEL = b'"plan":null,"opened_by":null,"risk":null,"probabilities":null,"shown":null'
@@ -49,7 +50,7 @@ class Suggestions:
                 "draw": int(event.id[:12], 16) / 16**12,
                 "status": "open" if event.queued else "context",
                 "derived": features or None,
-                "raw": event.raw if isinstance(event.raw, bytes) else orjson.dumps(event.raw),
+                "raw": json_text(event.raw),
                 "suggestion": document,
                 "state": event.state,
             }

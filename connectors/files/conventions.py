@@ -1,14 +1,15 @@
 """Spellings that one cell cannot settle but a file can: is `1,234` a thousand, and is `01/02/2024` in January?"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import cast
 
 import orjson
 
-from connectors.files.fields import ProfileFields
+from connectors.files.fields import ProfileFields, record_of
 from connectors.files.text import Text
 from records.errors import NextlookError
+from records.lines import Line
 from records.messages import Message
 from records.profile import fold
 from records.values import DAY_AND_MONTH, GROUP_MARKS, DateOrder, date_orders, quote, year_first
@@ -46,16 +47,17 @@ class Decimals:
         self._survey: Survey | None = survey
         self._mark: str | None = None
 
-    def apply(self, messages: list[Message], plain: bool) -> None:
-        """`plain` says that no cell holds a comma."""
+    def apply(self, messages: list[Message]) -> None:
         if self._mark is None:
             self._settle(messages)
-        if self._mark == "." and plain:
-            return
+        points_matter = self._mark == "," or (self._mark is None and self._delimiter == ";")
         for message, row in _rows(messages):
-            together = "".join(map(row.__getitem__, self._columns))
-            if "," in together or (self._mark != "." and "." in together):
-                self._rewrite(message, row)
+            if type(row) is Line:
+                together = row.text if points_matter or self._delimiter != "," else ""
+            else:
+                together = "".join(map(row.__getitem__, self._columns))
+            if "," in together or (points_matter and "." in together):
+                self._rewrite(message, _editable(message))
 
     def _settle(self, messages: list[Message]) -> None:
         self._mark, doubtful = self._vote(messages)
@@ -65,7 +67,8 @@ class Decimals:
 
     def _vote(self, messages: list[Message]) -> tuple[str | None, bool]:
         """The mark that most of the telling cells have, and whether any cell could have either."""
-        cells = {row[name] for _, row in _rows(messages) for name in self._columns}
+        rows = [row.record() if type(row) is Line else row for _, row in _rows(messages)]
+        cells = {row[name] for row in rows for name in self._columns}
         readings = [_marks(cell.strip()) for cell in cells if "." in cell or "," in cell]
         points, commas = readings.count("."), readings.count(",")
         return None if points == commas else "." if points > commas else ",", ".," in readings
@@ -102,8 +105,8 @@ class Codes:
         self._grouped = False
 
     def apply(self, messages: list[Message]) -> None:
-        rows = _rows(messages) if self._columns else []
-        cells = [(row, name) for _, row in rows for name in self._columns if POINTED_CODE.fullmatch(row[name])]
+        rows = [_editable(message) for message, _ in _rows(messages)] if self._columns else []
+        cells = [(row, name) for row in rows for name in self._columns if POINTED_CODE.fullmatch(row[name])]
         self._grouped |= len({name for _, name in cells}) > 1 or any(row[name].count(".") > 1 for row, name in cells)
         for row, name in cells if self._grouped else ():
             row[name] = row[name].replace(".", "")
@@ -135,7 +138,7 @@ class Dates:
             except ValueError as error:
                 message.body, message.fault = orjson.dumps(row), f"{name}: {error}"
 
-    def _refuse_serial_numbers(self, message: Message, row: Row) -> None:
+    def _refuse_serial_numbers(self, message: Message, row: Mapping[str, str]) -> None:
         for name in self._columns:
             if SERIAL_DATE.fullmatch(row[name]):
                 cause = "looks like a spreadsheet's count of days: format the column as dates and save it again"
@@ -158,7 +161,7 @@ class Dates:
 
     def _dates(self, messages: list[Message]) -> Iterator[tuple[Message, Row, str]]:
         for name in self._columns:
-            yield from ((message, row, name) for message, row in _rows(messages) if DAY_AND_MONTH.match(row[name]))
+            yield from ((m, _editable(m), name) for m, row in _rows(messages) if DAY_AND_MONTH.match(row[name]))
 
     @staticmethod
     def _telling(dates: Iterable[tuple[Message, Row, str]]) -> set[DateOrder]:
@@ -170,5 +173,10 @@ def _marks(cell: str) -> str:
     return "".join(mark for mark, spelling in SPELLINGS.items() if spelling.fullmatch(cell))
 
 
-def _rows(messages: list[Message]) -> list[tuple[Message, Row]]:
-    return cast(list[tuple[Message, Row]], [(message, message.body) for message in messages if not message.fault])
+def _rows(messages: list[Message]) -> list[tuple[Message, Mapping[str, str]]]:
+    return [(message, message.body) for message in messages if not isinstance(message.body, bytes)]
+
+
+def _editable(message: Message) -> Row:
+    message.body = row = cast(Row, record_of(message))
+    return row

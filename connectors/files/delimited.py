@@ -8,6 +8,7 @@ from connectors.files.cells import split_cells
 from connectors.files.layout import Layout
 from connectors.files.text import TOO_LONG, UNDECODED, Text, sound, split_lines
 from records.limits import EVENT_BYTES
+from records.lines import Header, Line
 from records.messages import Message
 from records.profile import fold
 
@@ -25,6 +26,7 @@ class Table:
     """Reads the lines below a header."""
 
     columns: tuple[str, ...]
+    _shared: Header
     _width: int
     _spare: int
     """How many cells a row may have beyond its columns, because lines end with a delimiter."""
@@ -43,8 +45,6 @@ class Table:
         self._first = True
         self._line = len(layout.above)
         self._waiting: deque[str] = deque()
-        self.plain = layout.delimiter == ","
-        """No cell so far can hold a comma."""
 
     def read(self, chunks: Iterable[str]) -> Iterator[list[Message]]:
         blocks = split_lines(chunks)
@@ -66,18 +66,18 @@ class Table:
             try:
                 content = sound(line)
                 if '"' in content or (" " in content and padding in delimiter + content):
-                    self.plain &= '"' not in content
                     cells, is_open = split_cells(content, delimiter)
                     if is_open:
                         waiting.appendleft(line)
                         self._line -= 1
                         break
+                elif content.count(delimiter) + 1 == self._width and content.partition(delimiter)[0] not in suspect:
+                    messages.append(Message(Line(self._shared, content), f"{name}:{self._line}", ""))
+                    continue
                 else:
                     cells = content.split(delimiter)
                 if len(cells) == self._width and cells[0] not in suspect:
-                    row = self._blank.copy()  # which spares the dict from growing
-                    row.update(zip(self.columns, cells))  # noqa: B905 (the keyword costs 5% of reading)
-                    messages.append(Message(row, f"{name}:{self._line}", ""))
+                    messages.append(Message(dict(zip(self.columns, cells, strict=True)), f"{name}:{self._line}", ""))
                 else:
                     messages += self._second_look(line, cells, self._line)
             except ValueError as error:
@@ -150,10 +150,11 @@ class Table:
         while names and not names[-1]:
             names.pop()
             self._spare += 1
-        self._blank: dict[str, str] = {}
+        taken: dict[str, None] = {}
         for number, name in enumerate(names, 1):
-            while not name or name in self._blank:
+            while not name or name in taken:
                 name = f"{name or 'column'} {number}"
-            self._blank[name] = ""
-        self.columns = tuple(self._blank)
+            taken[name] = None
+        self.columns = tuple(taken)
+        self._shared = Header(self.columns, self._delimiter)
         self._width = len(self.columns)

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 from unicodedata import normalize
 
 import orjson
 
 from records.base import digest
+from records.lines import Line
 from records.messages import Message, Record
 from records.profile import Profile, fold
 from records.values import parse_number, parse_time
@@ -57,8 +58,8 @@ class ProfileFields:
 
 def record_of(message: Message) -> Record | None:
     """The message's fields, unless it is not a JSON object."""
-    if isinstance(message.body, dict):
-        return message.body
+    if not isinstance(message.body, bytes):
+        return message.body.record() if isinstance(message.body, Line) else cast(Record, message.body)
     with suppress(orjson.JSONDecodeError):
         if not message.fault and isinstance(record := orjson.loads(message.body), dict):
             return record

@@ -84,7 +84,7 @@ def _rows(text: Text, layout: Layout, chunks: Iterator[str], fields: ProfileFiel
     codes = Codes(table.columns, fields, layout.delimiter)
     dates = Dates(table.columns, fields, text, survey)
     for messages in table.read(chunks):
-        decimals.apply(messages, table.plain)
+        decimals.apply(messages)
         codes.apply(messages)
         dates.apply(messages)
         yield messages

@@ -11,6 +11,8 @@ from features.parsing import AlertParser
 from features.stages import Feed
 from features.stored import stored_features
 from records import limits
+from records.erasure import mentions
+from records.lines import Header, Line
 from records.messages import Message
 from records.profile_files import load_profile
 from tests.support.flows import flows, messages
@@ -34,6 +36,21 @@ def test_a_row_of_text_and_a_json_object_are_the_same_event():
     parsed = parse([json.dumps(ROW).encode(), as_text])
     assert ids(parsed)[0] == ids(parsed)[1]
     assert parsed.events.table.column("sbytes") == [ROW["sbytes"]] * 2
+
+
+cells = st.sampled_from(["", " ", "-", "7", " 7.50", "0x10", "1e3", "inf", "TCP", "é", "1421927414", "x y"])
+
+
+@given(st.lists(st.dictionaries(st.sampled_from([*ROW, "stime", "srcip"]), cells, max_size=4), min_size=1, max_size=4))
+def test_the_lines_of_a_table_are_read_stored_and_sent_as_its_rows_would_be(changes):
+    rows = [{key: str(value) for key, value in (ROW | {"stime": "", "srcip": ""} | each).items()} for each in changes]
+    header = Header(list(rows[0]), ";")
+    lines = [Line(header, ";".join(row.values())) for row in rows]
+    ours, theirs = parse(lines, labels=True), parse(rows, labels=True)
+    assert (ours.events.to_bytes(), ours.dead, ours.labels) == (theirs.events.to_bytes(), theirs.dead, theirs.labels)
+    assert parse([*lines, ROW]).events.to_bytes() == parse([*rows, ROW]).events.to_bytes()
+    assert [m.pack() for m in messages(lines)] == [m.pack() for m in messages(rows)]
+    assert [mentions(line, ("x y",)) for line in lines] == ["x y" in row.values() for row in rows]
 
 
 def test_placeholders_are_unknown_and_hexadecimal_ports_are_numbers():

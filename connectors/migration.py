@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from connectors.store import Store, Table
 from connectors.tables.context import JOURNAL
 from connectors.tables.models import BLOB_PARTS
-from connectors.tables.privacy import SECRETS
+from connectors.tables.privacy import CHECK_BYTES, SECRETS
 from records.errors import NextlookError
 from records.pages import pages
 
@@ -44,8 +44,9 @@ def copy_table(
 
 def check_same_key(source: Store, target: Store) -> None:
     """Whichever key were kept, the emails and erasures that were encrypted with the other could never be read."""
-    ours = {row["id"]: row for row in source.scan(SECRETS, {})}
-    if any(row != ours[name] for name, row in target.get(SECRETS, list(ours)).items()):
+    ours = {row["id"]: row["content"] for row in source.scan(SECRETS, {})}
+    theirs = target.get(SECRETS, list(ours))
+    if any(row["content"][:CHECK_BYTES] != ours[name][:CHECK_BYTES] for name, row in theirs.items()):
         raise NextlookError(
             "the cluster has an email key of its own, so nothing was copied: migrate into an unused index_prefix"
         )

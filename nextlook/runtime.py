@@ -50,7 +50,7 @@ class Runtime:
     def privacy(self) -> "Privacy":
         from nextlook.privacy import Privacy
 
-        return Privacy(self.store, self.settings.email)
+        return Privacy(self.store, self.home, self.settings)
 
     def profile_names(self) -> list[str]:
         shared = (row["id"] for row in self.store.scan(PROFILES, {}, columns=[]))

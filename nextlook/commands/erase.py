@@ -10,7 +10,7 @@ _ALWAYS_BEYOND_REACH = (
     "models trained before now, which hold thresholds and no rows, until `nextlook retrain` replaces them",
     "the audit log, and the person's own account and verdicts if they are a user of Nextlook",
     "other spellings: an address, account or host name that was not given",
-    "this request, which is kept encrypted so that old events stay out if they are sent again",
+    "this request, which is kept so that old events stay out if they are sent again",
 )
 
 
@@ -36,7 +36,7 @@ def erase(
         if sys.stdin.isatty() and not yes:
             found = erasure.preview(runtime, names).total()
             typer.confirm(f"Erase {', '.join(names)} from {found:,} events, for good?", abort=True, err=True)
-        audit(runtime.store, COMMAND_LINE, "person.erase", runtime.privacy.vault.pseudonym(names[0]))
+        audit(runtime.store, COMMAND_LINE, "person.erase", "".join(runtime.privacy.pseudonyms(names[:1])))
         erased = erasure.erase(runtime, names, lambda: say("Waiting for a training to finish."))
         settings = runtime.settings
     if not erased.counts["events"]:

@@ -14,6 +14,7 @@ def migrate(
     from connectors.migration import check_same_key, copy_table
     from connectors.sqlite import SqliteStore
     from connectors.tables import all_tables
+    from nextlook.privacy import Privacy
     from nextlook.runtime import DATABASE_FILE, Runtime
     from nextlook.sending import ADDRESS_FILE
     from nextlook.terminal import progress, say
@@ -32,6 +33,7 @@ def migrate(
         different = 0
         with closing(SqliteStore(database)) as embedded:
             check_same_key(embedded, runtime.store)
+            Privacy(embedded, runtime.home, runtime.settings).vault_in_use()  # gives the key its form for a cluster
             for table in all_tables():
                 on_rows = partial(advance, table.name)
                 copied = copy_table(embedded, runtime.store, table, overwrite=overwrite, on_rows=on_rows)

@@ -1,4 +1,4 @@
-"""One file that holds the embedded store, with its bundles, and the home's settings and profiles."""
+"""One file that holds the embedded store, with its bundles, and the home's settings, profiles and email key."""
 
 import os
 import sqlite3
@@ -17,15 +17,17 @@ from connectors.tables.access import AUDIT, LINKS, SESSIONS, TOKENS, USERS
 from connectors.tables.events import EVENTS
 from connectors.tables.models import BUNDLES, LEASES
 from connectors.tables.privacy import SECRETS
+from nextlook.email_key import KEY_FILES
 from nextlook.privacy import Privacy
+from nextlook.renaming import put_in_place
 from nextlook.runtime import DATABASE_FILE, Runtime
 from nextlook.settings import Settings, load_settings
 from nextlook.upkeep.erasure import erase_again
 from records.access import COMMAND_LINE
 from records.errors import ConflictError, NextlookError
 
-_BESIDE_STORE = ("nextlook.toml", "profiles/*.toml", "*.csv")
-"""Settings, profiles, and lists such as the assets and the directory."""
+_SETTINGS_FILE = "nextlook.toml"
+_BESIDE_STORE = (_SETTINGS_FILE, KEY_FILES, "profiles/*.toml", "*.csv")
 
 
 def back_up(runtime: Runtime, target: Path) -> None:
@@ -40,9 +42,9 @@ def back_up(runtime: Runtime, target: Path) -> None:
         (packed := folder / "backup").touch(mode=0o600)
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
             archive.write(folder / DATABASE_FILE, DATABASE_FILE)
-            for path in _beside_store(runtime.home):
+            for path in _beside_store(runtime.home, runtime.settings):
                 archive.write(runtime.home / path, path)
-        _move(packed, target)
+        put_in_place(packed, target)
 
 
 def restore(home: Path, source: Path, *, replacing: bool) -> list[str]:
@@ -51,10 +53,10 @@ def restore(home: Path, source: Path, *, replacing: bool) -> list[str]:
     present, notes = home / DATABASE_FILE, []
     with _staging(home) as folder:
         _unpack(source, folder)
-        for path in _beside_store(home):  # the home's own are newer than the backup's
-            (folder / path).parent.mkdir(exist_ok=True)
+        _need_embedded(settings := load_settings(home if (home / _SETTINGS_FILE).exists() else folder))
+        for path in _beside_store(home, settings):  # the home's own are newer than the backup's
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes((home / path).read_bytes())
-        _need_embedded(settings := load_settings(folder))
         with Runtime(folder, settings) as staged:
             if present.exists():
                 notes += _carry_over(present, staged, replacing)
@@ -62,12 +64,12 @@ def restore(home: Path, source: Path, *, replacing: bool) -> list[str]:
                 staged.store.delete(table, {})
             erase_again(staged)
             audit(staged.store, COMMAND_LINE, "store.restore", source.name)
-        for path in set(_beside_store(folder)).difference(_beside_store(home)):
-            (home / path).parent.mkdir(exist_ok=True)
-            _move(folder / path, home / path)
+        for path in set(_beside_store(folder, settings)).difference(_beside_store(home, settings)):
+            (home / path).parent.mkdir(parents=True, exist_ok=True)
+            put_in_place(folder / path, home / path)
         for log in ("-wal", "-shm"):
             present.with_name(DATABASE_FILE + log).unlink(missing_ok=True)
-        _move(folder / DATABASE_FILE, present)
+        put_in_place(folder / DATABASE_FILE, present)
     return notes
 
 
@@ -78,8 +80,8 @@ def _unpack(source: Path, folder: Path) -> None:
             archive.extractall(folder)
     except (zipfile.BadZipFile, KeyError, EOFError, zlib.error):
         raise NextlookError(f"{source} is damaged, or is not from `nextlook backup`: nothing was changed") from None
-    for path in (Path(DATABASE_FILE), *_beside_store(folder)):
-        (folder / path).chmod(0o600)
+    for path in filter(Path.is_file, folder.rglob("*")):
+        path.chmod(0o600)
     with _sqlite(folder / DATABASE_FILE) as connection:
         if (finding := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
             raise NextlookError(f"the store in {source} is damaged ({finding}): nothing was changed")
@@ -92,8 +94,8 @@ def _carry_over(present: Path, staged: Runtime, replacing: bool) -> list[str]:
         with closing(SqliteStore(present)) as store:
             if not replacing and (store.find(EVENTS, {}, [], 1, []) or store.find(BUNDLES, {}, [], 1, [])):
                 raise ConflictError(f"{present} holds events or bundles: give --replace to lose them")
-            erasures = Privacy(store, staged.settings.email).erasures()
             key = list(store.scan(SECRETS, {}))
+            erasures = Privacy(store, present.parent, staged.settings).erasures()
             last_entries = [row["id"] for row in staged.store.find(AUDIT, {}, ["-time"], 1, [])]
             same_installation = bool(store.get(AUDIT, last_entries, []))
             _copy(store, staged.store, AUDIT)
@@ -106,7 +108,7 @@ def _carry_over(present: Path, staged: Runtime, replacing: bool) -> list[str]:
             raise NextlookError(f"{error}: give --replace to put the backup in its place") from None
         return [f"The old store could not be read ({error}). Repeat any erasure or revocation made since the backup."]
     staged.store.add(SECRETS, key)
-    for erasure in set(erasures).difference(Privacy(staged.store, staged.settings.email).erasures()):
+    for erasure in set(erasures).difference(staged.privacy.erasures()):
         staged.privacy.record(erasure.names, erasure.until)
     return []
 
@@ -133,14 +135,12 @@ def _need_embedded(settings: Settings) -> None:
         )
 
 
-def _beside_store(home: Path) -> list[Path]:
-    return [path.relative_to(home) for pattern in _BESIDE_STORE for path in sorted(home.glob(pattern))]
-
-
-def _move(source: Path, target: Path) -> None:
-    with source.open("rb") as file:
-        os.fsync(file.fileno())
-    source.replace(target)
+def _beside_store(home: Path, settings: Settings) -> list[Path]:
+    """With the directory and the asset list, wherever in the home they are."""
+    home = home.absolute()
+    named = (Path(os.path.normpath(home / path)) for path in (settings.email.directory, settings.siem.assets) if path)
+    paths = {*named, *(path for pattern in _BESIDE_STORE for path in home.glob(pattern))}
+    return sorted(path.relative_to(home) for path in paths if path.is_relative_to(home) and path.is_file())
 
 
 @contextmanager

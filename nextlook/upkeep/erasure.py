@@ -15,7 +15,7 @@ from connectors.tables.context import CHECKPOINTS
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import TRACES, VERDICTS
 from connectors.tables.models import BUNDLES, HISTORIES
-from features.email.addresses import Boundary, mailbox
+from features.email.addresses import Boundary, addresses, mailbox
 from features.email.case import Case
 from features.email.erasing import event_without
 from features.email.vault import PSEUDONYM_PREFIX
@@ -47,7 +47,7 @@ class Erased:
 def names_of(runtime: Runtime, given: Iterable[str]) -> Names:
     """A pseudonym stands for its address, and an account name also for its address in each internal domain."""
     names = []
-    for name in (text.strip().strip("<>").lower() for text in given):
+    for name in (name for text in given for name in addresses(text) or [text.strip().lower()]):
         if len(name) < _SHORTEST_NAME:
             raise NextlookError(f"{name!r} is too short to tell one person from others")
         names += [_behind(runtime, name)] if name.startswith(PSEUDONYM_PREFIX) else [name, mailbox(name)]
@@ -95,9 +95,8 @@ class _Eraser:
         self._runtime = runtime
         self._store = runtime.store
         self._erasure = erasure
-        self._vault = runtime.privacy.vault
         self._boundary = Boundary(runtime.settings.email)
-        self._names = (*erasure.names, *map(self._vault.pseudonym, erasure.names))
+        self._names = (*erasure.names, *runtime.privacy.pseudonyms(erasure.names))
         self._spellings = set(erasure.names)
         """The names as contexts know them, such as `corp\\ann` for `ann`."""
         self._erased = Erased()
@@ -127,7 +126,7 @@ class _Eraser:
             event.entities = dict(entity.split(":", 1) for entity in row["entities"])
             if self._erasure.covers(event.time, event.received):
                 rest = (
-                    event_without(self._boundary, self._vault, event, names)
+                    event_without(self._boundary, self._runtime.privacy.vault, event, names)
                     if event.state
                     else alert_without(event, names)
                 )

@@ -47,4 +47,4 @@ class EmailSettings(Frozen):
     directory: Path | None = None
     """A table of employees. A relative path starts at the home folder."""
     key: SecretStr | None = Field(default=None, min_length=32)
-    """Makes the pseudonyms and encrypts the originals. By default, a random one that is kept in the store."""
+    """Makes the pseudonyms and encrypts the originals. By default, a random one in a file in the home."""

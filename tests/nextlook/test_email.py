@@ -17,8 +17,10 @@ from connectors.tokens import create_token
 from features.email.case import Case
 from nextlook import privacy
 from nextlook.api.app import build_api
+from nextlook.email_key import KEY_FILES
 from nextlook.sending import kafka_sender
 from nextlook.service import Service
+from nextlook.settings import Settings
 from nextlook.upkeep import erasure
 from records import limits
 from records.access import Role
@@ -147,6 +149,46 @@ def test_a_key_from_the_settings_is_not_stored_and_cannot_change(tmp_path):
             runtime.feed("email")
 
 
+def pseudonym(home, store, **settings):
+    return privacy.Privacy(store, home, Settings(**settings)).vault.pseudonym(SENDER)
+
+
+def test_the_store_alone_does_not_undo_the_pseudonyms(tmp_path, sqlite):
+    (home := tmp_path / "home").mkdir()
+    first = pseudonym(home, sqlite)
+    (file,) = home.glob(KEY_FILES)
+    key = file.read_text()
+    assert (pseudonym(home, sqlite), file.stat().st_mode & 0o077) == (first, 0)
+    file.unlink()
+    assert bytes.fromhex(key) not in b"".join(path.read_bytes() for path in tmp_path.glob("store.db*"))
+    with pytest.raises(UnconfiguredError, match=file.name):
+        pseudonym(home, sqlite)
+    assert pseudonym(home, sqlite, email={"key": key}) == first
+    assert not list(home.iterdir())
+
+
+def test_a_cluster_shares_the_key_with_those_who_have_its_credential(tmp_path, sqlite):
+    def on_cluster(home, api_key):
+        (tmp_path / home).mkdir(exist_ok=True)
+        return pseudonym(tmp_path / home, sqlite, elasticsearch={"url": "https://search.example", "api_key": api_key})
+
+    first = on_cluster("service", "old")
+    assert on_cluster("worker", "old") == first
+    with pytest.raises(UnconfiguredError, match="copy that file"):
+        on_cluster("reader", "new")
+    assert on_cluster("worker", "new") == on_cluster("new worker", "new") == first
+
+
+def test_alerts_and_their_erasures_need_no_email_key(office, tmp_path):
+    office.deliver([alert(1, "iquarles")], "wazuh")
+    office.erase("iquarles")
+    assert not list(tmp_path.glob(KEY_FILES))
+    office.deliver([mail(1)])
+    next(tmp_path.glob(KEY_FILES)).unlink()
+    with (without := Office(tmp_path)).runtime:
+        assert without.deliver([alert(1, "iquarles"), alert(2, "twren")], "wazuh") == 1
+
+
 def test_the_directory_is_followed_and_email_waits_while_it_is_missing(tmp_path):
     office = Office(tmp_path, directory="people.csv")
     with office.runtime:
@@ -212,7 +254,7 @@ def test_erasure_keeps_others_unstored_emails_and_holds_after_a_restore(tmp_path
     office.deliver([mail(1)])
     backup, feed = list(office.rows().values()), office.runtime.feed("email")
     office.pipeline.derive(feed, office.pipeline.parse(feed, messages([mail(2), mail(3, sender=COLLEAGUE)])).events)
-    office.erase(SENDER)
+    office.erase(f"Imogen Quarles <{SENDER}>")
     office.restart()
     office.deliver([mail(2), mail(3, sender=COLLEAGUE)])
     assert set(office.rows()) == {"m-3"}

@@ -128,6 +128,17 @@ def test_a_restore_brings_back_the_store_but_not_the_erased_or_the_revoked(young
     assert file.stat().st_mode & 0o077 == 0
 
 
+def test_a_backup_has_the_lists_that_the_settings_name(tmp_path):
+    (lists := tmp_path / "home" / "lists").mkdir(parents=True)
+    (lists / "people.jsonl").write_text('{"address": "ann@example.com"}')
+    (lists.parent / "nextlook.toml").write_text('email.directory = "lists/people.jsonl"\nsiem.assets = "../assets"')
+    (tmp_path / "assets").write_text("asset\nnot in the home")
+    with Runtime(lists.parent) as runtime:
+        back_up(runtime, file := tmp_path / "backup.zip")
+    restore(moved := tmp_path / "moved", file, replacing=False)
+    assert {path.name for path in moved.rglob("*")} == {"nextlook.db", "nextlook.toml", "lists", "people.jsonl"}
+
+
 def test_a_damaged_backup_changes_nothing_and_a_damaged_store_can_be_replaced(young, tmp_path):
     home, events = young.runtime.home, set(young.stream(alerts(20, 1)))
     back_up(young.runtime, file := tmp_path / "backup.zip")

@@ -14,6 +14,7 @@ from connectors.bundles import list_bundles
 from connectors.files import read_file
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from nextlook.api.app import build_api
+from nextlook.email_key import KEY_FILES
 from nextlook.exports import EXPORTS
 from nextlook.runtime import Runtime
 from nextlook.service import Service
@@ -137,6 +138,16 @@ def test_the_stored_history_is_that_of_its_files(runtime, release):
         )
         assert (stored.ids, [stored.classes[label] for label in stored.labels]) == (again.ids, again.labels)
         assert stored.table.rows(stored.table.names) == again.table.rows(stored.table.names)
+
+
+def test_the_email_key_leaves_the_store_and_erasures_do_not_need_it(home):
+    with Runtime(home) as runtime:
+        runtime.feed("email")
+    (file,) = home.glob(KEY_FILES)
+    assert bytes.fromhex(file.read_text()) not in b"".join(path.read_bytes() for path in home.glob("nextlook.db*"))
+    file.unlink()
+    with Runtime(home) as runtime:
+        assert len(runtime.privacy.erasures()) == 1
 
 
 def test_its_backup_restores_and_so_does_one_made_after_the_upgrade(home, expected, tmp_path):

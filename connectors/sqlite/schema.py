@@ -75,14 +75,11 @@ def _lookup_statements(table: str, column: str, lookup: str, keys: Sequence[str]
     ]
 
 
-def to_values(table: Table, names: Sequence[str], rows: Iterable[Row]) -> Iterator[list[Any]]:
-    as_json = [index for index, name in enumerate(names) if table.columns.get(name) in _AS_JSON]
-    for row in rows:
-        values = list(map(row.get, names))
-        for index in as_json:
-            if values[index] is not None:
-                values[index] = orjson.dumps(values[index]).decode()
-        yield values
+def to_column(table: Table, name: str, rows: Sequence[Row]) -> list[Any]:
+    values = [row.get(name) for row in rows]
+    if table.columns.get(name) in _AS_JSON:
+        return [None if value is None else orjson.dumps(value).decode() for value in values]
+    return values
 
 
 def to_rows(table: Table, names: Sequence[str], results: Iterable[Sequence[Any]]) -> Iterator[Row]:

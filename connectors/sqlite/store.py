@@ -5,12 +5,12 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import groupby
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any
 
 from connectors.sqlite.query import known, matching, ordered
-from connectors.sqlite.schema import missing_statements, quoted, to_rows, to_values
+from connectors.sqlite.schema import missing_statements, quoted, to_column, to_rows
 from connectors.store import FORMAT_VERSION, Added, Not, OneOf, Row, StoreUnavailableError, Table, Where
 from records.errors import NextlookError
 
@@ -24,6 +24,7 @@ _PRAGMAS = """
     PRAGMA wal_autocheckpoint = 4000;
     PRAGMA journal_size_limit = 67108864;
 """
+_INSERTED_AT_ONCE = 64, 8, 1  # few sizes, since each connection keeps every statement that it has prepared
 _DELETED_AT_ONCE = 5000
 
 
@@ -202,14 +203,23 @@ def _select(
 
 
 def _insert(connection: sqlite3.Connection, table: Table, on_conflict: str, rows: Sequence[Row]) -> None:
-    names = ["id", *table.columns]
-    statement = f'INSERT OR {on_conflict} INTO "{table.name}" ({quoted(names)}) VALUES ({", ".join("?" * len(names))})'
-    connection.executemany(statement, to_values(table, names, rows))
+    """Many rows a statement: after each statement, a thread may wait milliseconds for the interpreter's lock."""
+    left = len(rows)
+    columns = {name: to_column(table, name, rows) for name in ("id", *table.columns)}
+    columns = {name: values for name, values in columns.items() if name == "id" or values.count(None) < left}
+    statement = f'INSERT OR {on_conflict} INTO "{table.name}" ({quoted(columns)}) VALUES '
+    values, blanks = zip(*columns.values(), strict=True), f"({','.join('?' * len(columns))})"
+    for size in _INSERTED_AT_ONCE:
+        count, left = divmod(left, size)
+        if count:
+            groups = (list(chain.from_iterable(islice(values, size))) for _ in range(count))
+            connection.executemany(statement + ",".join([blanks] * size), groups)
 
 
 def _update(connection: sqlite3.Connection, table: Table, rows: Sequence[Row]) -> None:
-    for keys, alike in groupby(rows, key=tuple):
+    for keys, group in groupby(rows, key=tuple):
         if names := [name for name in keys if name != "id"]:
             assignments = ", ".join(f"{known(table, name)} = ?" for name in names)
             statement = f'UPDATE "{table.name}" SET {assignments} WHERE id = ?'
-            connection.executemany(statement, to_values(table, [*names, "id"], alike))
+            alike = list(group)
+            connection.executemany(statement, zip(*(to_column(table, n, alike) for n in (*names, "id")), strict=True))

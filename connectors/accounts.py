@@ -10,7 +10,8 @@ from argon2.exceptions import VerificationError
 from connectors.audit import audit
 from connectors.store import OneOf, Row, Store
 from connectors.tables.access import LINKS, SESSIONS, TOKENS, USERS
-from records.access import Role, User, account_name
+from connectors.tokens import tokens_of
+from records.access import Caller, Role, User, account_name
 from records.base import now_ms
 from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError
 
@@ -39,27 +40,36 @@ def read_user(store: Store, name: str) -> User:
     return _user(row)
 
 
+def caller_named(store: Store, name: str) -> Caller | None:
+    """The person for whom a batch is prepared, by their account or else their tokens. None if they are disabled."""
+    name = account_name(name)
+    if row := store.get(USERS, [name], ["role", "disabled"]).get(name):
+        return None if row["disabled"] else Caller(name, Role(row["role"]))
+    investigates = Role.INVESTIGATOR in tokens_of(store, name).values()
+    return Caller(name, Role.INVESTIGATOR if investigates else Role.ANALYST)
+
+
 def list_users(store: Store) -> list[User]:
     return [_user(row) for row in store.scan(USERS, {}, ["id"])]
 
 
 def change_user(store: Store, actor: str, name: str, role: Role | None, disabled: bool | None) -> User:
-    """Disabling also ends the person's sessions and links, and revokes the tokens in their name."""
+    """The person keeps no token that outranks them. Disabling ends all their sessions, links and tokens."""
     user = read_user(store, name)
     name = user.name
-    if name == actor:
+    if name == actor.casefold():
         raise ConflictError("you cannot change your own account, so that an admin always remains: ask another")
     if role and user.sign_in == "oidc":
         raise ConflictError(f"{name} gets a role from the identity provider: change their groups there")
     if role:
-        store.update(USERS, [{"id": name, "role": _personal(role)}])
-        audit(store, actor, "user.role", f"{name} as {role}")
+        audit(store, actor, "user.role", f"{name} as {_personal(role)}")
+        store.update(USERS, [{"id": name, "role": role.value}])
+        _revoke_above(store, name, role)
     if disabled is not None:
-        store.update(USERS, [{"id": name, "disabled": disabled}])
         audit(store, actor, "user.disable" if disabled else "user.enable", name)
+        store.update(USERS, [{"id": name, "disabled": disabled}])
     if disabled:
-        tokens = [row["id"] for row in store.scan(TOKENS, {}, columns=["name"]) if row["name"].casefold() == name]
-        store.delete(TOKENS, {"id": OneOf(tokens)})
+        store.delete(TOKENS, {"id": OneOf(list(tokens_of(store, name)))})
         _sign_out(store, name)
     return read_user(store, name)
 
@@ -87,7 +97,7 @@ def password_matches(store: Store, name: str, password: str) -> bool:
 
 def admit_from_provider(store: Store, identity: str, name: str, role: Role) -> str:
     """The account of someone whom the provider knows as `identity`. It keeps its first name, and takes the role."""
-    known = store.find(USERS, {"identity": identity}, [], 1, [])
+    known = store.find(USERS, {"identity": identity}, [], 1, ["role"])
     name = known[0]["id"] if known else account_name(name)
 
     def admit(row: Row | None) -> Row:
@@ -100,6 +110,8 @@ def admit_from_provider(store: Store, identity: str, name: str, role: Role) -> s
         return {"role": role.value}
 
     store.modify(USERS, name, admit)
+    if known and known[0]["role"] != role:
+        _revoke_above(store, name, role)
     return name
 
 
@@ -122,6 +134,12 @@ def _user(row: Row) -> User:
         created=row["created"],
         signed_in=row["signed_in"],
     )
+
+
+def _revoke_above(store: Store, name: str, role: Role) -> None:
+    """A shipper's token reads nothing, and a feed may depend on it."""
+    above = [key for key, its in tokens_of(store, name).items() if its is not Role.INGEST and not role.covers(its)]
+    store.delete(TOKENS, {"id": OneOf(above)})
 
 
 def _sign_out(store: Store, name: str) -> None:

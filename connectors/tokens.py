@@ -5,9 +5,10 @@ import secrets
 
 from connectors.store import OneOf, Store
 from connectors.tables.access import TOKENS
-from records.access import Caller, Role, Token
+from records.access import COMMAND_LINE, Caller, Role, Token
 from records.base import DAY_MS, now_ms
-from records.errors import NotFoundError
+from records.batches import NEXT_ANALYST
+from records.errors import NextlookError, NotFoundError
 
 _SHOWN_ID = 12
 
@@ -18,6 +19,8 @@ def secret_id(secret: str) -> str:
 
 
 def create_token(store: Store, role: Role, name: str | None = None, expires: int | None = None) -> str:
+    if name in (COMMAND_LINE, NEXT_ANALYST):
+        raise NextlookError(f"Nextlook itself acts under the name {name!r}: choose another for the token")
     token = f"nl_{secrets.token_urlsafe(32)}"
     key = secret_id(token)
     name = name or f"{role}-{key[:6]}"
@@ -43,6 +46,12 @@ def shown_id(token: str) -> str:
 
 def list_tokens(store: Store) -> list[Token]:
     return [Token(**row | {"id": row["id"][:_SHOWN_ID]}) for row in store.scan(TOKENS, {}, ["created"])]
+
+
+def tokens_of(store: Store, account: str) -> dict[str, Role]:
+    """The roles of the tokens in this account's name, in any letter case, by their keys."""
+    rows = store.scan(TOKENS, {}, columns=["name", "role"])
+    return {row["id"]: Role(row["role"]) for row in rows if row["name"].casefold() == account}
 
 
 def revoke_token(store: Store, token: str) -> None:

@@ -8,6 +8,8 @@ from records.feedback import fresh_id
 KNOWN, OVERLAP = "known", "overlap"
 CHECKS = (KNOWN, OVERLAP)
 """The slots that measure the analyst: a case that an investigator has settled, and one that a colleague has judged."""
+NEXT_ANALYST = "(prepared batch)"
+"""Holds a scheduled batch until someone asks for one. No account or token can have this name."""
 
 
 class Item(Frozen):

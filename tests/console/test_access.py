@@ -10,11 +10,12 @@ from starlette.responses import Response
 
 from connectors import accounts, attempts, sessions
 from connectors.tables.access import ATTEMPTS, LINKS, SESSIONS
+from connectors.tokens import create_token, token_holder
 from nextlook.api import cookies
 from nextlook.jobs.first_start import _invite
 from nextlook.settings import Settings
 from records.access import Role
-from records.errors import ForbiddenError
+from records.errors import ForbiddenError, NextlookError
 from tests.support.console import PASSWORD
 from tests.support.service import Home, json_lines
 
@@ -133,6 +134,23 @@ def test_a_change_of_role_applies_at_once_and_disabling_ends_all_access(world):
     assert [client.get("queue").status_code for client in (session, token)] == [401, 401]
     assert admin.patch(f"users/{boss}", json={"disabled": True}).status_code == 409
     assert actions(world, boss) == ["session.start", "user.role", "user.disable", "user.enable"]
+
+
+@pytest.mark.parametrize("by_provider", [False, True])
+def test_a_demotion_revokes_the_tokens_that_outrank_the_person(sqlite, by_provider):
+    tokens = {role: create_token(sqlite, role, "Ivy") for role in Role}
+    if by_provider:
+        for role in (Role.ADMIN, Role.ANALYST):
+            accounts.admit_from_provider(sqlite, "issuer subject", "ivy", role)
+    else:
+        accounts.create_user(sqlite, "ivy", Role.ADMIN)
+        accounts.change_user(sqlite, "root", "ivy", Role.ANALYST, None)
+    assert [role for role, token in tokens.items() if token_holder(sqlite, token)] == [Role.INGEST, Role.ANALYST]
+
+
+def test_no_token_passes_for_the_command_line(sqlite):
+    with pytest.raises(NextlookError, match="choose another"):
+        create_token(sqlite, Role.ADMIN, "command line")
 
 
 @pytest.mark.parametrize(

@@ -19,21 +19,21 @@ from records.errors import ForbiddenError
 
 router = APIRouter(prefix="/api/v1/session", tags=["session"])
 
-Short = Annotated[str, Field(max_length=1000)]
+Typed = Annotated[str, Field(max_length=1000)]
 
 
 class Credentials(Frozen):
-    name: Short
-    password: Short
+    name: Typed
+    password: Typed
 
 
 class Link(Frozen):
-    secret: Short
+    secret: Typed
 
 
 class NewPassword(Frozen):
-    password: Short
-    current: Short = ""
+    password: Typed
+    current: Typed = ""
 
 
 class Site(BaseModel):

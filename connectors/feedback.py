@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from connectors.store import OneOf, Row, Store, Table, Where
 from connectors.tables.feedback import BATCHES, TRACES, VERDICTS
-from records.base import digest
+from records.base import digest, now_ms
 from records.batches import Batch
 from records.errors import NextlookError
 from records.feedback import Trace, Verdict
@@ -21,6 +21,10 @@ def add_traces(store: Store, traces: Sequence[Trace]) -> None:
 def read_verdicts(store: Store, where: Where) -> Iterator[Verdict]:
     """Oldest first."""
     return (Verdict.model_validate(row["record"]) for row in store.scan(VERDICTS, where, ["recorded"], ["record"]))
+
+
+def find_verdicts(store: Store, where: Where, order: str, limit: int) -> list[Verdict]:
+    return [Verdict.model_validate(row["record"]) for row in store.find(VERDICTS, where, [order], limit, ["record"])]
 
 
 def read_traces(store: Store, where: Where) -> Iterator[Trace]:
@@ -45,6 +49,12 @@ def last_batch(store: Store, profile: str, analyst: str) -> Batch | None:
     key = _batch_key(profile, analyst)
     row = store.get(BATCHES, [key]).get(key)
     return Batch.model_validate(row["record"]) if row else None
+
+
+def leased_batch(store: Store, profile: str, analyst: str) -> Batch | None:
+    """The last batch, unless it has been given back or its lease has run out."""
+    batch = last_batch(store, profile, analyst)
+    return batch if batch and batch.expires > now_ms() else None
 
 
 def _batch_key(profile: str, analyst: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, cycle
 
-from connectors.store import Row, Store, Where
+from connectors.store import OneOf, Row, Store, Where
 from connectors.tables.events import EVENTS
 from records.pages import pages
 
@@ -18,7 +18,7 @@ def queue(store: Store, where: Where, size: int, columns: Sequence[str]) -> list
     """The first `size` open stacks that match. A kept place that nothing claims goes to the next by priority."""
     where = {**where, **OPEN_HEADS}
     ranked = iter(store.find(EVENTS, where, _BY_PRIORITY, size, columns))
-    kept = {reason: iter(reserved(store, where, reason, size, columns)) for reason in filter(None, _PLACES)}
+    kept = {reason: iter(_reserved(store, where, reason, size, columns)) for reason in filter(None, _PLACES)}
     chosen: dict[str, Row] = {}
     for reason in cycle(_PLACES):
         candidates: Iterator[Row] = chain(kept[reason], ranked) if reason else ranked
@@ -28,14 +28,14 @@ def queue(store: Store, where: Where, size: int, columns: Sequence[str]) -> list
     return list(chosen.values())
 
 
-def reserved(store: Store, where: Where, reason: str, size: int, columns: Sequence[str]) -> list[Row]:
+def _reserved(store: Store, where: Where, reason: str, size: int, columns: Sequence[str]) -> list[Row]:
     """Open stacks that keep a place for this reason, in an order that owes nothing to a model."""
     return store.find(EVENTS, {**where, **OPEN_HEADS, "reserved": reason}, ["-severity", "-received"], size, columns)
 
 
-def release(store: Store, profile: str, rule: str) -> None:
-    """The rule has been judged, so its other alerts need no kept places."""
-    where = {"reserved": "unjudged", "profile": profile, "rule": rule}
+def release_places(store: Store, profile: str, rules: Sequence[str]) -> None:
+    """The rules have been judged, so their other alerts need no kept places."""
+    where = {"reserved": "unjudged", "profile": profile, "rule": OneOf(rules)}
     if store.count(EVENTS, where):  # far cheaper than a scan, and nearly always 0
         for page in pages(store.scan(EVENTS, where, columns=[])):
             store.update(EVENTS, [{"id": row["id"], "reserved": None} for row in page])

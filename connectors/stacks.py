@@ -8,7 +8,6 @@ No write here ever takes the head off a stack, so a race can cost an extra row i
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from connectors.queue import release
 from connectors.store import Between, OneOf, Row, Store, Where
 from connectors.tables.events import EVENTS
 from connectors.tables.stacks import CUT_RUNS, SHARED_RUNS
@@ -30,31 +29,33 @@ def counts(store: Store, stacks: Sequence[str]) -> dict[str, int]:
     return {stack: found.get(stack, 1) for stack in stacks}
 
 
-def cover(store: Store, verdict: Verdict) -> None:
-    """Give the rest of a stack the status and verdict that its head now has. Call it once the head's row is set.
+def cover(store: Store, verdicts: Sequence[Verdict]) -> None:
+    """Give the rest of each stack the status and verdict that its head now has. Call it once the heads' rows are set.
 
-    Alerts that came after `verdict.opened` start a new row. A verdict on any other member is for that member alone.
+    Alerts that came after a verdict's `opened` start a new row. A verdict on any other member is for that member alone.
     """
-    if verdict.action == "label" and verdict.rule:
-        release(store, verdict.profile, verdict.rule)
-    event = store.get(EVENTS, [verdict.event], [*_MEMBER_COLUMNS, "verdict"]).get(verdict.event)
-    if event is None or event["run"] is None:
+    opened = {verdict.event: verdict.recorded if verdict.opened is None else verdict.opened for verdict in verdicts}
+    events = [row for row in store.get(EVENTS, list(opened), [*_MEMBER_COLUMNS, "verdict"]).values() if row["run"]]
+    if members := [row for row in events if not row["head"]]:
+        store.update(EVENTS, [{"id": row["id"], "covered": False} for row in members])
+        rescue(store, members)
+    if not (heads := {row["id"]: row for row in events if row["head"]}):
         return
-    if not event["head"]:
-        store.update(EVENTS, [{"id": event["id"], "covered": False}])
-        rescue(store, [event])
-        return
+
+    def follow_head(row: Row) -> Row | None:
+        """The row may have been moved, or judged by itself, since it was found."""
+        if row["head"] or (head := heads.get(row["stack"])) is None or not (row["covered"] or row["status"] == "open"):
+            return None
+        return {"status": head["status"], "verdict": head["verdict"], "covered": head["status"] != "open"}
+
     store.refresh(EVENTS)
-    opened = verdict.recorded if verdict.opened is None else verdict.opened
-    shared = {"status": event["status"], "verdict": event["verdict"], "covered": event["status"] != "open"}
-    later: list[Row] = []
-    for page in pages(store.scan(EVENTS, {"stack": event["id"], "head": False}, columns=_MEMBER_COLUMNS)):
-        waiting = [row for row in page if row["status"] == "open" and event["status"] != "open"]
-        later += [row for row in waiting if row["stacked"] > opened]
-        held = [*(row for row in waiting if row["stacked"] <= opened), *(row for row in page if row["covered"])]
-        store.update(EVENTS, [{"id": row["id"]} | shared for row in held])
-    if later:
-        _carry_on(store, later)
+    left: list[Row] = []
+    for page in pages(store.scan(EVENTS, {"stack": OneOf(list(heads)), "head": False}, columns=_MEMBER_COLUMNS)):
+        later = {row["id"] for row in page if row["status"] == "open" and row["stacked"] > opened[row["stack"]]}
+        held = [row["id"] for row in page if row["id"] not in later]
+        complete = store.amend(EVENTS, held, _MEMBER_COLUMNS, follow_head) == len(held)
+        left += (row for row in page if row["id"] in later or not complete)
+    rescue(store, left)
     store.refresh(EVENTS)
 
 
@@ -131,6 +132,7 @@ def _carry_on(store: Store, rows: Sequence[Row]) -> None:
         return {"stack": new, "changed": now_ms()} if (cut["stack"] if cut else rows[0]["run"]) == old else None
 
     store.modify(CUT_RUNS, rows[0]["run"], follow)
+    rescue(store, [row | {"stack": new} for row in rows if row["id"] != new])  # the new head may be judged already
 
 
 def _restack(store: Store, rows: Sequence[Row]) -> str:

@@ -24,7 +24,7 @@ class Standing:
     truth: Verdict | None
     """The latest of the investigators' labels."""
     escalated: bool
-    """It waits for an investigator."""
+    """It waits for an investigator: none has settled it, or someone has escalated it again since."""
     origin: Verdict
     """The entry whose slot and chance say why the event was judged at all."""
 
@@ -34,9 +34,12 @@ class Standing:
 
     @property
     def label(self) -> str | None:
-        """The ground truth, or else the label with most confidence behind it. The later one wins a tie."""
+        """The ground truth, or else the label with most confidence behind it. The later one wins a tie.
+
+        The answer to a check is given blind, to measure its analyst. It does not overturn the verdict that it repeats.
+        """
         support: dict[str | None, float] = defaultdict(float)
-        for verdict in reversed(self.deciding):
+        for verdict in reversed([v for v in self.deciding if v.slot not in CHECKS] or self.deciding):
             support[verdict.label] += sureness(verdict)
         return max(support, key=support.__getitem__, default=None)
 
@@ -55,12 +58,12 @@ def standings(history: Iterable[Verdict]) -> dict[str, Standing]:
 
 def _standing(event: str, history: list[Verdict]) -> Standing:
     labels: dict[str, Verdict] = {}
-    escalating: set[str] = set()
+    escalations: dict[str, Verdict] = {}
     for verdict in history:
         if verdict.action == "escalate":
-            escalating.add(verdict.analyst)
+            escalations[verdict.analyst] = verdict
         if verdict.action == "withdraw":
-            escalating.discard(verdict.analyst)
+            escalations.pop(verdict.analyst, None)
             labels.pop(verdict.analyst, None)
         elif verdict.label is not None:
             labels.pop(verdict.analyst, None)  # so that the order is that of the latest entries
@@ -68,4 +71,6 @@ def _standing(event: str, history: list[Verdict]) -> Standing:
     truth = next((verdict for verdict in reversed(labels.values()) if verdict.ground_truth), None)
     opinions = tuple(verdict for verdict in labels.values() if not verdict.ground_truth)
     origin = next((verdict for verdict in history if verdict.slot not in CHECKS), history[0])
-    return Standing(event, opinions, truth, bool(escalating) and not truth, origin)
+    # Whoever escalates a check cannot see that it is settled.
+    escalated = any(not truth or (e.recorded > truth.recorded and e.slot not in CHECKS) for e in escalations.values())
+    return Standing(event, opinions, truth, escalated, origin)

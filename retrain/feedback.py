@@ -32,6 +32,7 @@ MISLED = 0.2
 """The weight of a trace that ended in a wrong verdict."""
 UNFINISHED = 0.5
 """The weight of a trace whose analyst has no verdict standing on its event."""
+_MOST_ANALYSTS = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +52,10 @@ class Feedback:
     def read(cls, store: Store, feed: Feed, excluded: Collection[str] = ()) -> Self:
         until = now_ms()
         where = {"profile": feed.profile.name, "recorded": Between(high=until + 1)}
-        if excluded:
-            where["analyst"] = Not(OneOf(list(excluded)))
         for table in (VERDICTS, TRACES):
             store.refresh(table)
+        if excluded:
+            where["analyst"] = Not(OneOf(_as_recorded(store, excluded)))
         verdicts = list(read_verdicts(store, where))
         events = standings(verdicts)
         trust = analyst_weights(events.values())
@@ -69,6 +70,13 @@ class Feedback:
             np.array([verdict.recorded for verdict in verdicts], dtype=np.int64),
             _traces(store, feed, traces[::-1], events, trust),
         )
+
+
+def _as_recorded(store: Store, names: Collection[str]) -> list[str]:
+    """An account's name is stored in lower case, and a token's as it was typed."""
+    folded = {name.strip().casefold() for name in names}
+    recorded = (name for table in (VERDICTS, TRACES) for name in store.tally(table, {}, "analyst", _MOST_ANALYSTS))
+    return list({*names, *(name for name in recorded if name.casefold() in folded)})
 
 
 def _judged(store: Store, feed: Feed, verdicts: Sequence[Verdict], trust: Mapping[str, float]) -> Rows:

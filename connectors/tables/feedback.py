@@ -8,7 +8,13 @@ _KEYS = {"event": Kind.KEYWORD, "profile": Kind.KEYWORD, "analyst": Kind.KEYWORD
 VERDICTS = Table(
     "verdicts",
     _KEYS | dict.fromkeys(("action", "label", "slot"), Kind.KEYWORD) | {"ground_truth": Kind.FLAG, "record": Kind.JSON},
-    indexes=[("event",), ("profile", "recorded"), ("profile", "analyst", "slot"), ("profile", "label")],
+    indexes=[
+        ("event",),
+        ("profile", "recorded"),
+        ("profile", "analyst", "slot", "recorded"),
+        ("profile", "ground_truth", "recorded"),
+        ("profile", "label"),
+    ],
     ecs=_ECS,
 )
 

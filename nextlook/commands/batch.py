@@ -17,15 +17,17 @@ def batch(
     ] = None,
 ) -> None:
     """Lease the events that are most worth a verdict, and print their suggestions as JSON lines."""
+    from connectors.accounts import caller_named
     from nextlook.labelling.batch_view import batch_items
-    from nextlook.labelling.batches import NEXT_ANALYST, lease_batch
+    from nextlook.labelling.batches import WHOEVER_ASKS, lease_batch
     from nextlook.runtime import Runtime
     from nextlook.terminal import say
-    from records.access import Caller, Role, account_name
     from records.base import iso
+    from records.errors import ConflictError
 
     with Runtime() as runtime:
-        caller = Caller(account_name(analyst) if analyst else NEXT_ANALYST, Role.ANALYST)
+        if (caller := caller_named(runtime.store, analyst) if analyst else WHOEVER_ASKS) is None:
+            raise ConflictError(f"the account {analyst!r} is disabled: enable it first")
         leased = lease_batch(runtime, caller, runtime.profile(profile).name, size, strategy)
         sys.stdout.buffer.writelines(line + b"\n" for line in batch_items(runtime, leased))
         sys.stdout.buffer.flush()

@@ -1,23 +1,23 @@
 """The events that wait in the store, as batch strategies see them: through indexes, never as a whole."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from random import Random
 from typing import Literal
 
 import numpy as np
 
 from connectors.claims import unclaimed
+from connectors.feedback import find_verdicts
 from connectors.queue import OPEN_HEADS, queue
 from connectors.store import Between, Not, Row
 from connectors.tables.events import EVENTS
-from connectors.tables.feedback import VERDICTS
 from features.stored import NEEDED_COLUMNS, stored_features
 from features.table import FeatureTable
 from nextlook.runtime import Runtime
 from policies.ranking import Values
 from policies.standing import standings, sureness
 from policies.strategies import RECENT
-from records.feedback import Verdict
 
 _COUNTED_EXACTLY = 20_000
 """In a larger pool the few claimed events are counted too: leaving them out means reading every row."""
@@ -32,6 +32,8 @@ class StoredPool:
         self._open = {"profile": profile, **OPEN_HEADS}
         self._free = {**self._open, **unclaimed()}
         self._removed: set[str] = set()
+        self._table = FeatureTable.unknown(self._feed.profile, 0)
+        self._positions: dict[str, int] = {}
         self._store.refresh(EVENTS)
 
     @property
@@ -61,16 +63,17 @@ class StoredPool:
         self._removed.update(ids)
 
     def recent(self) -> tuple[list[str], Values]:
-        where = {"profile": self._feed.profile.name, "action": Not("escalate")}
-        rows = self._store.find(VERDICTS, where, ["-recorded"], RECENT, ["record"])
-        events = standings(Verdict.model_validate(row["record"]) for row in reversed(rows))
-        ids = [event for event in self._store.get(EVENTS, list(events), []) if events[event].deciding]
-        return ids, np.array([sureness(events[event].deciding[-1]) for event in ids])
+        return self._recent
 
     def features(self, ids: Sequence[str]) -> FeatureTable:
-        rows = self._store.get(EVENTS, ids, NEEDED_COLUMNS)
-        gone = {"raw": b"{}", "derived": None}  # retention or erasure may take an event at any moment
-        return stored_features(self._feed, [rows.get(event) or gone | {"id": event} for event in ids])
+        """Each event is read once, however many strategies look at it."""
+        if new := [event for event in dict.fromkeys(ids) if event not in self._positions]:
+            rows = self._store.get(EVENTS, new, NEEDED_COLUMNS)
+            gone = {"raw": b"{}", "derived": None}  # retention or erasure may take an event at any moment
+            table = stored_features(self._feed, [rows.get(event) or gone | {"id": event} for event in new])
+            self._positions |= {event: row for row, event in enumerate(new, len(self._table))}
+            self._table = FeatureTable.concatenate([self._table, table])
+        return self._table.take([self._positions[event] for event in ids])
 
     def probabilities(self, ids: Sequence[str]) -> Values:
         assert self._model
@@ -79,6 +82,13 @@ class StoredPool:
     def novelty(self, ids: Sequence[str]) -> Values:
         rows = self._store.get(EVENTS, ids, ["novelty"])
         return np.array([rows.get(event, {}).get("novelty") for event in ids], dtype=np.float64)
+
+    @cached_property
+    def _recent(self) -> tuple[list[str], Values]:
+        where = {"profile": self._feed.profile.name, "action": Not("escalate")}
+        events = standings(reversed(find_verdicts(self._store, where, "-recorded", RECENT)))
+        ids = [event for event in self._store.get(EVENTS, list(events), []) if events[event].deciding]
+        return ids, np.array([sureness(events[event].deciding[-1]) for event in ids])
 
     def _left(self, rows: Sequence[Row], count: int) -> list[str]:
         return [row["id"] for row in rows if row["id"] not in self._removed][:count]

@@ -1,14 +1,14 @@
 """Batches that are prepared ahead, and pushed to a Kafka topic and a webhook."""
 
+from connectors.accounts import caller_named
 from connectors.tables.feedback import BATCH_RUNS
 from connectors.webhook import notify
 from nextlook.labelling.batch_view import batch_items
-from nextlook.labelling.batches import NEXT_ANALYST, lease_batch
+from nextlook.labelling.batches import WHOEVER_ASKS, lease_batch
 from nextlook.runtime import Runtime
 from policies.mixes import parse_mix
-from records.access import Caller, Role, account_name
 from records.base import digest, now_ms
-from records.batches import Batch
+from records.batches import NEXT_ANALYST, Batch
 from records.settings.batches import BatchSchedule
 
 
@@ -18,12 +18,12 @@ def run_if_due(runtime: Runtime, schedule: BatchSchedule) -> None:
     last = runtime.store.get(BATCH_RUNS, [key]).get(key)
     if last and last["due"] >= due:
         return
-    names = [account_name(name) for name in schedule.analysts] or [NEXT_ANALYST]
+    callers = [caller_named(runtime.store, name) for name in schedule.analysts] or [WHOEVER_ASKS]
     if last:
-        for name in names:
-            batch = lease_batch(runtime, Caller(name, Role.ANALYST), schedule.profile, schedule.size, schedule.strategy)
+        for caller in filter(None, callers):
+            batch = lease_batch(runtime, caller, schedule.profile, schedule.size, schedule.strategy)
             if batch.items:
-                _push(runtime, batch, cause=digest(f"{key} {due} {name}".encode()))
+                _push(runtime, batch, cause=digest(f"{key} {due} {caller.name}".encode()))
     else:  # A new schedule waits for its next time, but a mistake in it is reported now.
         runtime.feed(schedule.profile)
         parse_mix(schedule.strategy or runtime.settings.batches.strategy)

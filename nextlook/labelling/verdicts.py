@@ -3,38 +3,46 @@
 from collections.abc import Sequence
 from typing import Any
 
-from connectors.claims import release
+from connectors.claims import CLAIM_COLUMNS, holder, release
 from connectors.feedback import add_traces, add_verdicts, histories, last_batch
+from connectors.queue import release_places
 from connectors.stacks import cover
 from connectors.store import OneOf, Row, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
 from connectors.webhook import notify
+from nextlook.labelling.standings import read_standings
 from nextlook.runtime import Runtime
-from policies.standing import Standing
+from policies.standing import Standing, standings
 from records import limits
 from records.access import Caller, Role
 from records.base import digest, now_ms
-from records.batches import Batch
-from records.errors import ForbiddenError, NextlookError, NotFoundError
+from records.batches import CHECKS, Batch
+from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError
 from records.feedback import Submission, Trace, TraceSubmission, Verdict, fresh_id
 from records.profile import fold
 from records.values import quote
-from retrain.labels import read_standings
 
-_SAID = {"action", "label", "confidence", "note", "relied_on", "ground_truth"}
+_SAID = {"action", "label", "confidence", "note", "relied_on"}
+_COPIED = ("profile", "stack", "rule", "entities")
 
 
 def record_verdicts(
-    runtime: Runtime, caller: Caller, submissions: Sequence[Submission], *, key: str | None = None
+    runtime: Runtime,
+    caller: Caller,
+    submissions: Sequence[Submission],
+    *,
+    key: str | None = None,
+    unless_taken: bool = False,
 ) -> list[Verdict]:
     """Store them all, or none if one is wrong. Returns the entry that each submission is stored as.
 
     Saying again what one said last adds nothing. `key` names the delivery, such as a Kafka offset, so that it adds
-    nothing even if it comes again after a correction.
+    nothing even if it comes again after a correction. `unless_taken` gives way to colleagues: a person at the console
+    can, but a report of what was decided elsewhere must not be lost.
     """
     store = runtime.store
-    events = _events(store, "verdict", submissions, ["profile", "status", "stack", "rule", "entities", "claimed_by"])
+    events = _events(store, "verdict", submissions, [*_COPIED, "status", *CLAIM_COLUMNS])
     profiles = {event["profile"] for event in events.values()}
     spellings = {profile: _spellings(runtime, profile) for profile in profiles}
     batches = {profile: last_batch(store, profile, caller.name) for profile in profiles}
@@ -42,33 +50,36 @@ def record_verdicts(
     entries: list[Verdict] = []
     fresh: list[Verdict] = []
     for number, submission in enumerate(submissions, 1):
-        event, history = events[submission.id], past[submission.id]
+        place, event, history = f"verdict {number}", events[submission.id], past[submission.id]
         own = [verdict for verdict in history if verdict.analyst == caller.name]
         if submission.action == "withdraw" and not own:
-            raise NotFoundError(f"verdict {number}: {caller.name} has no verdict on {submission.id} to withdraw")
+            raise NotFoundError(f"{place}: {caller.name} has no verdict on {submission.id} to withdraw")
         verdict = Verdict(
             id=_entry_id(caller, key, number, submission.id),
             event=submission.id,
             analyst=caller.name,
-            label=_spell(f"verdict {number}", submission, spellings[event["profile"]], caller),
+            label=_spell(place, submission, spellings[event["profile"]], caller),
             ground_truth=submission.action == "label" and _settles(caller, event, own),
             recorded=max(now_ms(), history[-1].recorded + 1 if history else 0),  # times alone order a history
             **submission.model_dump(include={"action", "confidence", "note", "relied_on", "mode"}),
-            **{name: event[name] for name in ("profile", "stack", "rule", "entities")},
+            **{name: event[name] for name in _COPIED},
             **_circumstances(submission, own, batches[event["profile"]]),
         )
-        if earlier := _repeated(verdict, own):
+        if earlier := _redelivered(place, verdict, own) or _repeated(verdict, submission, history):
             entries.append(earlier)
-        else:
-            for collection in (entries, fresh, history):
-                collection.append(verdict)
+            continue
+        if unless_taken:
+            _give_way(place, verdict, event, history)
+        for collection in (entries, fresh, history):
+            collection.append(verdict)
     add_verdicts(store, fresh)
     # The rest is done for repeats too, since the first delivery may have been cut short here.
     settled = _settle(store, list(events))
-    for verdict in {verdict.event: verdict for verdict in entries}.values():
-        cover(store, verdict)
-        if events[verdict.event]["claimed_by"] == caller.name:
-            release(store, verdict.event, caller.name)
+    cover(store, entries)
+    release(store, [event for event, row in events.items() if row["claimed_by"] == caller.name], caller.name)
+    for profile in profiles:
+        if rules := {v.rule for v in entries if v.rule and (v.profile, v.action) == (profile, "label")}:
+            release_places(store, profile, list(rules))
     _announce(runtime, [v for v in entries if v.action == "escalate" and settled[v.event].escalated])
     return entries
 
@@ -170,10 +181,37 @@ def _circumstances(submission: Submission, own: Sequence[Verdict], batch: Batch 
     return {"opened": submission.opened}
 
 
-def _repeated(verdict: Verdict, own: Sequence[Verdict]) -> Verdict | None:
-    if own and own[-1].model_dump(include=_SAID) == verdict.model_dump(include=_SAID):
-        return own[-1]
-    return next((earlier for earlier in own if earlier.id == verdict.id), None)
+def _redelivered(place: str, verdict: Verdict, own: Sequence[Verdict]) -> Verdict | None:
+    """The entry that the same delivery has made before."""
+    earlier = next((entry for entry in own if entry.id == verdict.id), None)
+    if earlier and not _says_the_same(earlier, verdict):
+        raise ConflictError(f"{place}: its key came before with another verdict, so nothing was stored: use a new key")
+    return earlier
+
+
+def _repeated(verdict: Verdict, submission: Submission, history: Sequence[Verdict]) -> Verdict | None:
+    """The analyst's last entry, if this one says it again and is no answer to what others have said since."""
+    last = next((entry for entry in reversed(history) if entry.analyst == verdict.analyst), None)
+    if last is None or last.ground_truth != verdict.ground_truth or not _says_the_same(last, verdict):
+        return None
+    has_seen_more = last is not history[-1] and (submission.opened or 0) > history[-1].recorded
+    settles_again = verdict.ground_truth and standings(history)[verdict.event].escalated
+    return None if has_seen_more or settles_again else last
+
+
+def _says_the_same(one: Verdict, other: Verdict) -> bool:
+    return one.model_dump(include=_SAID) == other.model_dump(include=_SAID)
+
+
+def _give_way(place: str, verdict: Verdict, event: Row, history: Sequence[Verdict]) -> None:
+    """A check is someone else's event by design."""
+    if (name := holder(event)) == verdict.analyst or verdict.slot in CHECKS:
+        return
+    if name and event["status"] != "judged":
+        raise ConflictError(f"{place}: {name} holds the event, so nothing was stored: leave it out, or take it over")
+    unseen = [entry for entry in history if verdict.opened is not None and entry.recorded > verdict.opened]
+    if name := next((entry.analyst for entry in unseen if entry.analyst != verdict.analyst), None):
+        raise ConflictError(f"{place}: {name} has dealt with the event meanwhile, so nothing was stored: read it again")
 
 
 def _settle(store: Store, events: Sequence[str]) -> dict[str, Standing]:

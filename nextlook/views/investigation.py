@@ -80,13 +80,10 @@ class Investigation(BaseModel):
 def investigation(runtime: Runtime, caller: Caller, event: str) -> Investigation:
     opened, store = now_ms(), runtime.store
     row = read_event(store, event, [*SUMMARY_COLUMNS, *NEEDED_COLUMNS, "model", "future"])
-    in_batch = event in blind_events(store, caller, row["profile"])  # where an old version would give a check away
-    feed, model = (
-        runtime.feed(row["profile"]),
-        runtime.models.version(row["profile"], None if in_batch else row["model"]),
-    )
+    feed, blind = runtime.feed(row["profile"]), blind_events(store, caller, [row])
+    model = runtime.models.version(row["profile"], None if blind else row["model"])  # an old one gives a check away
     table = stored_features(feed, [row])
-    (summary,) = summaries(store, caller, [row])
+    (summary,) = summaries(store, caller, [row], blind)
     summary.repeats = stacks.counts(store, [row["stack"]])[row["stack"]]
     return Investigation(
         event=summary,
@@ -100,7 +97,7 @@ def investigation(runtime: Runtime, caller: Caller, event: str) -> Investigation
         model_classes=list(model.classes) if model else [],
         context=context_of(model.profile, table, model.statistics) if model else context_of(feed.profile, table, None),
         assistance=_assistance(model, table) if model and not is_unassisted(runtime, event) else None,
-        verdicts=visible_history(store, caller, row),
+        verdicts=visible_history(store, caller, [event], blind),
         opened=opened,
     )
 

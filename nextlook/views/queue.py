@@ -14,7 +14,7 @@ from connectors.queue import OPEN_HEADS, queue
 from connectors.store import Between, Mentions, Not, OneOf, Row, Store, Where
 from connectors.tables.events import EVENTS
 from nextlook.runtime import Runtime
-from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, summaries
+from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, as_seen, summary
 from records.access import Caller
 from records.base import HOUR_MS, Frozen, iso, now_ms
 from records.pages import pages
@@ -29,10 +29,11 @@ _EXPORTED = (
     "id", "source_id", "profile", "time", "received", "title", "rule", "entities", "repeats", "severity", "risk",
     "status", "verdict",
 )  # fmt: skip
+_FREE_TEXT = ("source_id", "title", "rule", "entities", "verdict")
 _COUNTED = 1000
 _ROLES_KEPT_MS = 30_000
-# At the start of a cell, or of what becomes one where the separator is a semicolon or a tab. Full-width signs count.
-_FORMULA = re.compile(r'(^|[;\t\r\n])(?=[ "]*+[=+\-@\uff1d\uff0b\uff0d\uff20])')
+# After what ends a line, or a cell where the separator is a semicolon or a tab. Full-width signs count.
+_FORMULA = re.compile(r'[;\t\r\n](?=[ "]*+[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
 
 class Filters(Frozen):
@@ -72,7 +73,7 @@ def read_queue(runtime: Runtime, caller: Caller, filters: Filters, limit: int) -
     else:
         rows = store.find(EVENTS, where, _ORDER[filters.status], limit + 1, SUMMARY_COLUMNS)
     return Queue(
-        items=_lines(store, caller, filters, rows[:limit]),
+        items=list(map(summary, _lines(store, caller, filters, rows[:limit]))),
         more=len(rows) > limit,
         hours=_hours(runtime, filters),
         anything=bool(rows or store.find(EVENTS, {}, [], 1, [])),
@@ -101,12 +102,10 @@ def queue_csv(runtime: Runtime, caller: Caller, filters: Filters) -> Iterator[st
         yield _csv([_cells(line) for line in _lines(runtime.store, caller, filters, page)])
 
 
-def _lines(store: Store, caller: Caller, filters: Filters, rows: list[Row]) -> list[Summary]:
-    lines = [line for line in summaries(store, caller, rows) if line.status == filters.status]
-    sizes = stacks.counts(store, [line.id for line in lines])
-    for line in lines:
-        line.repeats = sizes[line.id]
-    return lines
+def _lines(store: Store, caller: Caller, filters: Filters, rows: list[Row]) -> list[Row]:
+    lines = [row for row in as_seen(store, caller, rows) if row["status"] == filters.status]
+    sizes = stacks.counts(store, [row["id"] for row in lines])
+    return [row | {"repeats": sizes[row["id"]]} for row in lines]
 
 
 def _conditions(runtime: Runtime, filters: Filters) -> dict[str, Any]:
@@ -151,19 +150,20 @@ def _roles(runtime: Runtime, _period: int) -> set[str]:
     return {role for name in runtime.profile_names() for role in runtime.profile(name).event.entities}
 
 
-def _cells(line: Summary) -> list[object]:
-    values = line.model_dump() | {
-        "time": iso(line.time / 1000),
-        "received": iso(line.received / 1000),
-        "entities": " ".join(f"{role}:{value}" for role, value in line.entities.items()),
-        "risk": line.risk and round(line.risk, 4),
+def _cells(line: Row) -> list[object]:
+    values = line | {
+        "time": iso(line["time"] / 1000),
+        "received": iso(line["received"] / 1000),
+        "entities": " ".join(line["entities"]),
+        "risk": line["risk"] and round(line["risk"], 4),
     }
-    return [_inert(values[column]) for column in _EXPORTED]
+    values.update((column, _inert(text)) for column in _FREE_TEXT if (text := values[column]))
+    return [values[column] for column in _EXPORTED]
 
 
-def _inert(value: object) -> object:
+def _inert(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, and shows as text one that starts with an apostrophe."""
-    return _FORMULA.sub(r"\1'", value) if isinstance(value, str) else value
+    return _FORMULA.sub(r"\g<0>'", f"\n{text}")[1:]
 
 
 def _csv(rows: list[list[object]]) -> str:

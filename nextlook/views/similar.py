@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from connectors.feedback import histories
 from connectors.store import Between, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
 from features.stages import Feed
 from features.stored import NEEDED_COLUMNS, stored_features
 from features.table import FeatureTable
+from nextlook.labelling.blindness import blind_events, visible_history
 from nextlook.runtime import Runtime
 from nextlook.views.investigation import assisting_model
 from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, read_event, summaries
@@ -77,11 +77,13 @@ def similar_cases(runtime: Runtime, caller: Caller, event: str) -> list[Case]:
         if ids[case] != event and scores[case] >= _LEAST
     }
     # Verdicts are read afresh: one may have been withdrawn, or its event erased.
-    lines = summaries(store, caller, list(store.get(EVENTS, list(best), SUMMARY_COLUMNS).values()))
-    lines = sorted((line for line in lines if line.verdict), key=lambda line: -best[line.id])[:_SHOWN]
-    past = histories(store, [line.id for line in lines])
-    notes = {line.id: [v.note for v in past[line.id] if v.note and v.label == line.verdict] or [""] for line in lines}
-    return [Case(event=line, similarity=best[line.id], note=notes[line.id][-1]) for line in lines]
+    rows = list(store.get(EVENTS, list(best), SUMMARY_COLUMNS).values())
+    blind = blind_events(store, caller, rows)
+    lines = [line for line in summaries(store, caller, rows, blind) if line.verdict]
+    lines = sorted(lines, key=lambda line: -best[line.id])[:_SHOWN]
+    past = visible_history(store, caller, [line.id for line in lines], blind)
+    notes = {(verdict.event, verdict.label): verdict.note for verdict in past if verdict.note}
+    return [Case(event=line, similarity=best[line.id], note=notes.get((line.id, line.verdict), "")) for line in lines]
 
 
 def _judged(runtime: Runtime, feed: Feed) -> _Judged:

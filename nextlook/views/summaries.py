@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 
 from connectors.claims import CLAIM_COLUMNS, holder
-from connectors.feedback import read_verdicts
 from connectors.store import OneOf, Row, Store
 from connectors.tables.events import EVENTS
 from nextlook.labelling.blindness import blind_events
-from policies.standing import standings
+from nextlook.labelling.standings import read_standings
 from records.access import Caller
 from records.errors import NotFoundError
 from records.values import quote
 
-_PLAIN = ("profile", "source_id", "title", "rule", "time", "received", "severity", "risk", "priority", "reserved")
-SUMMARY_COLUMNS = (*_PLAIN, "stack", "entities", "status", "verdict", *CLAIM_COLUMNS)
+SUMMARY_COLUMNS = (
+    "profile", "source_id", "title", "rule", "time", "received", "severity", "risk", "priority", "reserved", "stack",
+    "entities", "status", "verdict", *CLAIM_COLUMNS,
+)  # fmt: skip
 
 
 class Summary(BaseModel):
@@ -40,18 +41,24 @@ class Summary(BaseModel):
     repeats: int = Field(1, description="The number of alerts that this line stands for.")
 
 
-def summaries(store: Store, caller: Caller, rows: Sequence[Row]) -> list[Summary]:
-    """From rows with the `SUMMARY_COLUMNS`. An item of the caller's batch shows only what they have said of it."""
-    lines = [_summary(row) for row in rows]
-    hidden = {event for name in {line.profile for line in lines} for event in blind_events(store, caller, name)}
-    if blind := [line for line in lines if line.id in hidden or line.stack in hidden]:
-        events = list({event for line in blind for event in (line.id, line.stack)})
-        own = standings(read_verdicts(store, {"event": OneOf(events), "analyst": caller.name}))
-        for line in blind:
-            said = own.get(line.id) or own.get(line.stack)
-            line.status, line.verdict = (said.status, said.label) if said else ("open", None)
-            line.claimed_by = None if line.claimed_by == caller.name else line.claimed_by
-    return lines
+def summaries(store: Store, caller: Caller, rows: Sequence[Row], blind: set[str] | None = None) -> list[Summary]:
+    """From rows with the `SUMMARY_COLUMNS`. Give their `blind_events` if those are at hand."""
+    return [summary(row) for row in as_seen(store, caller, rows, blind)]
+
+
+def as_seen(store: Store, caller: Caller, rows: Sequence[Row], blind: set[str] | None = None) -> list[Row]:
+    """The rows, in which an event that the caller is blind to shows only what they have said of it."""
+    blind = blind_events(store, caller, rows) if blind is None else blind
+    decided = {e for row in rows if row["id"] in blind and row["status"] != "open" for e in (row["id"], row["stack"])}
+    own = read_standings(store, {"event": OneOf(list(decided)), "analyst": caller.name}) if decided else {}
+
+    def masked(row: Row) -> Row:
+        said = own.get(row["id"]) or own.get(row["stack"])
+        status, verdict = (said.status, said.label) if said else ("open", None)
+        claimed_by = None if row["claimed_by"] == caller.name else row["claimed_by"]
+        return row | {"status": status, "verdict": verdict, "claimed_by": claimed_by}
+
+    return [masked(row) if row["id"] in blind else row for row in rows]
 
 
 def read_event(store: Store, event: str, columns: Sequence[str]) -> Row:
@@ -62,9 +69,7 @@ def read_event(store: Store, event: str, columns: Sequence[str]) -> Row:
     return row
 
 
-def _summary(row: Row) -> Summary:
-    return Summary(
-        **{name: row[name] for name in ("id", "stack", "status", "verdict", *_PLAIN)},
-        entities=dict(entity.split(":", 1) for entity in row["entities"]),
-        claimed_by=holder(row),
-    )
+def summary(row: Row) -> Summary:
+    """Of a row `as_seen`."""
+    entities = dict(entity.split(":", 1) for entity in row["entities"])
+    return Summary.model_validate(row | {"entities": entities, "claimed_by": holder(row)})

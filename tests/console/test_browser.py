@@ -148,7 +148,7 @@ def test_the_queue_by_keyboard_goes_on_to_the_next_and_undoes(world, page, visit
     world.alerts(3, title=word)
     first, second, third = (item["id"] for item in world.api("analyst").get(f"queue?search={word}").json()["items"])
     world.api("analyst", "colleague").put(f"claims/{second}")
-    visit("queue")
+    name = visit("queue")
     expect(page.locator(".queue")).to_be_visible()
     press(page, "/")
     page.keyboard.type(word)
@@ -166,8 +166,39 @@ def test_the_queue_by_keyboard_goes_on_to_the_next_and_undoes(world, page, visit
     page.goto(f"{world.url}/#/event/{second}")
     expect(page.get_by_text("held by colleague")).to_be_visible()
     expect(page.get_by_role("button", name="Save")).to_be_disabled()
+    page.get_by_role("button", name="Take over").click()
+    expect(page.get_by_role("button", name="Save")).to_be_enabled()
+    assert world.row(second)["claimed_by"] == name
     press(page, "?")
     expect(page.get_by_role("dialog")).to_contain_text("Open or close Process tree")
+
+
+def test_a_bulk_verdict_gives_way_to_one_that_came_since_the_list_was_read(world, page, visit):
+    (event,) = world.logged(host=(host := world.unique("server")))
+    visit(f"queue?search={host}")
+    expect(page.locator(".queue tbody tr")).to_have_count(1)
+    press(page, "j", "x", "v")
+    expect(page.get_by_text("This covers 1 event")).to_be_visible()
+    world.api("analyst", "colleague").post("verdicts", json=[{"id": event, "label": "true_positive"}])
+    press(page, "d", "9", "Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("colleague has dealt with the event meanwhile")
+    assert world.row(event)["verdict"] == "true_positive"
+
+
+def test_keys_act_on_the_rows_shown_when_an_earlier_search_answers_late(world, page, visit):
+    (stale,), (shown,) = (world.alerts(1, title=world.unique("late")) for _ in range(2))
+    late, titles = [], [world.row(event)["title"] for event in (stale, shown)]
+    page.route(f"**/api/v1/queue?*search={titles[0]}*", lambda route: late.append(route))
+    visit("queue")
+    page.get_by_label("Search").fill(titles[0])
+    eventually(lambda: page.wait_for_timeout(10) or late)
+    page.get_by_label("Search").fill(titles[1])
+    expect(page.locator(".queue .title")).to_have_text(titles[1:])
+    with page.expect_request_finished(lambda request: titles[0] in request.url):
+        late[0].continue_()
+    page.wait_for_timeout(100)
+    press(page, "Escape", "Enter")
+    expect(page).to_have_url(re.compile(shown))
 
 
 def test_a_bulk_verdict_covers_stacks_and_can_be_undone(world, page, visit):
@@ -263,7 +294,7 @@ def test_a_failed_save_is_loud_and_loses_nothing(world, page, visit):
     (event,) = world.alerts(1)
     visit(f"event/{event}")
     page.get_by_label("Note").fill("Kept")
-    page.route("**/verdicts", lambda route: route.abort(), times=1)
+    page.route("**/verdicts?*", lambda route: route.abort(), times=1)
     page.route("**/traces", lambda route: route.fulfill(status=503, json={"detail": "the store is down"}), times=1)
     press(page, "Escape", "a", "5", "Enter")
     expect(page.locator(".verdict .problem")).to_contain_text("Not saved. Nextlook did not answer.")

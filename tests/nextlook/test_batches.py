@@ -3,20 +3,32 @@ from collections import Counter
 
 import pytest
 
+from connectors.accounts import change_user, create_user
 from connectors.claims import holder
-from connectors.feedback import last_batch, read_verdicts
+from connectors.feedback import add_verdicts, last_batch, read_verdicts, save_batch
+from connectors.tables.access import AUDIT
 from connectors.tables.events import EVENTS
-from nextlook.labelling.blindness import blind_events, visible_history
+from connectors.tables.feedback import BATCH_RUNS
+from nextlook.labelling.batches import WHOEVER_ASKS, lease_batch
+from nextlook.labelling.blindness import blind_events
+from nextlook.labelling.schedule import run_if_due
 from policies.checks import SCREENING_CASES
 from policies.mixes import MIXES
 from policies.strategies import STRATEGIES
 from records.access import Caller, Role
-from tests.support.labelling import Desk, ids
+from records.base import HOUR_MS, now_ms
+from records.batches import OVERLAP, Batch, Item
+from records.settings.batches import BatchSchedule
+from tests.support.labelling import Desk, ids, said
 from tests.support.service import Home, json_lines
 
 
 def slots(desk, name):
     return Counter(item.slot for item in last_batch(desk.store, "demo", name).items)
+
+
+def seen(desk, name, event, role="analyst"):
+    return desk.client(name, role).get(f"/api/v1/investigations/{event}").json()
 
 
 def test_a_batch_goes_from_lease_to_verdicts_on_every_store(store, tmp_path):
@@ -125,17 +137,87 @@ def test_checks_screen_a_new_analyst_and_cannot_be_told_from_other_items(desk):
     assert {item["why"] for item in checks} <= {item["why"] for item in batch["items"] if item["id"] not in old}
     assert sum(desk.truth[item["id"]] == "true_positive" for item in checks) >= 4
 
-    ann, check = Caller("ann", Role.ANALYST), checks[0]["id"]
-    assert blind_events(desk.store, ann, "demo") == set(ids(batch))
-    assert visible_history(desk.store, ann, desk.row(check)) == []
+    check = checks[0]["id"]
+    assert blind_events(desk.store, Caller("ann", Role.ANALYST), list(map(desk.row, desk.truth))) == set(ids(batch))
+    assert seen(desk, "ann", check)["verdicts"] == []
     desk.judge("ann", ids(batch)[:-1])
     assert desk.client("ann", "analyst").get("/api/v1/analysts/demo").json()["analysts"] == []
     desk.judge("ann", ids(batch)[-1:])
 
     assert not set(ids(desk.batch("ann"))) & set(ids(batch))
     assert (slots(desk, "ann")["known"], slots(desk, "ann")["overlap"]) == (1, 1)
-    assert [(v.analyst, v.slot) for v in visible_history(desk.store, ann, desk.row(check))] == [("ann", None)]
+    assert [(v["analyst"], v["slot"]) for v in seen(desk, "ann", check)["verdicts"]] == [("ann", None)]
     assert not set(ids(desk.batch("joy", role="investigator"))) & set(old)
+
+
+@pytest.mark.parametrize("role", ["investigator", "admin"])
+def test_an_escalation_is_not_hidden_by_a_batch_that_holds_it(desk, role):
+    (event,) = desk.receive(1)
+    desk.batch("ivy", role=role)
+    desk.send("ann", {"id": event, "action": "escalate", "note": "Look"})
+    listed = desk.client("ivy", role).get("/api/v1/queue?status=escalated").json()
+    assert (ids(listed), seen(desk, "ivy", event, role)["verdicts"][0]["note"]) == ([event], "Look")
+
+
+def test_a_batch_that_was_given_back_hides_nothing(desk):
+    (event,) = desk.receive(1)
+    desk.batch("ann")
+    desk.client("ann", "analyst").delete("/api/v1/batches/demo")
+    desk.judge("bob", [event])
+    assert seen(desk, "ann", event)["event"]["verdict"] == desk.truth[event]
+
+
+def test_the_answer_to_a_check_overturns_no_verdict_and_uncovers_no_note(desk):
+    event, twin = desk.receive(2)
+    desk.store.update(EVENTS, [{"id": twin, "raw": desk.row(event)["raw"]}])
+    desk.send("bob", {"id": event, "label": "true_positive", "confidence": 7, "note": "The answer"})
+    items = (Item(event=event, slot=OVERLAP, shown_as="random"),)
+    save_batch(desk.store, Batch(profile="demo", analyst="ann", strategy="random", items=items, expires=2**46))
+    desk.send("ann", {"id": event, "label": "false_positive", "confidence": 9})
+    assert desk.row(event)["verdict"] == "true_positive"
+    desk.send("ann", {"id": event, "label": "true_positive"})
+    (case,) = desk.client("ann", "analyst").get(f"/api/v1/investigations/{twin}/similar").json()
+    assert case["note"] == ""
+
+
+def test_a_schedule_gives_an_investigator_no_checks_and_a_disabled_account_no_batch(desk):
+    settled = desk.receive(40)[:20]
+    desk.judge("joy", settled, role="investigator")
+    for name, role in (("ivy", Role.INVESTIGATOR), ("ann", Role.ANALYST), ("gone", Role.ANALYST)):
+        create_user(desk.store, name, role)
+    change_user(desk.store, "root", "gone", None, True)
+    schedule = BatchSchedule(profile="demo", cron="0 9 1 7 *", size=6, analysts=("Ivy", "ann", "gone"))
+    run_if_due(desk.runtime, schedule)
+    desk.store.update(BATCH_RUNS, [row | {"due": 0} for row in desk.store.scan(BATCH_RUNS, {})])
+    run_if_due(desk.runtime, schedule)
+    assert (slots(desk, "ivy")["known"], slots(desk, "ann")["known"]) == (0, 3)
+    assert last_batch(desk.store, "demo", "gone") is None
+
+
+def test_a_prepared_batch_keeps_nobody_off_its_events(desk):
+    urgent, *others = desk.receive(3)
+    lease_batch(desk.runtime, WHOEVER_ASKS, "demo", 3)
+    assert seen(desk, "bob", urgent)["event"]["claimed_by"] is None
+    assert desk.client("bob", "analyst").put(f"/api/v1/claims/{urgent}").is_success
+    assert desk.row(urgent)["claim_expires"] < now_ms() + HOUR_MS
+    assert set(ids(desk.batch("ann"))) == set(others)
+
+
+def test_an_event_can_be_taken_over_from_a_batch(desk):
+    urgent, other = desk.receive(2)
+    desk.batch("ann")
+    bob = desk.client("bob", "analyst")
+    assert [bob.put(f"/api/v1/claims/{urgent}?take_over={n}").status_code for n in (0, 1, 1)] == [409, 200, 200]
+    assert ids(desk.client("ann", "analyst").get("/api/v1/batches/demo").json()) == [other]
+    assert [row["subject"] for row in desk.store.scan(AUDIT, {"actor": "bob"})] == [f"{urgent} from ann"]
+
+
+def test_the_advice_compares_the_first_and_the_latest_of_a_long_history(desk):
+    desk.receive(1)
+    confidences = [10] * 30 + [7] * 300
+    history = [said(number, "ann", "true_positive", sure, slot="edig") for number, sure in enumerate(confidences)]
+    add_verdicts(desk.store, [verdict.model_copy(update={"profile": "demo"}) for verdict in history])
+    assert "from 10.0 to 7.0" in desk.batch("ann")["advice"]
 
 
 def test_analysts_see_their_own_scores_and_an_admin_sees_all(desk):

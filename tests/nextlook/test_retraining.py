@@ -78,7 +78,7 @@ def test_flipped_verdicts_are_refused_unless_forced(established, role):
 def test_an_excluded_analyst_no_longer_holds_up_the_rest(established):
     judge(established, flipped(alerts(100, 1)), "mallory")
     judge(established, alerts(60, 2))
-    loop = Loop(established.runtime.home, retraining={"excluded_analysts": ["mallory"]})
+    loop = Loop(established.runtime.home, retraining={"excluded_analysts": ["Mallory"]})
     with loop.runtime:
         assert loop.retrain().attempt.outcome == "live"
 

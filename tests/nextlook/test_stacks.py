@@ -66,6 +66,33 @@ def test_so_does_one_that_was_placed_but_not_yet_stored(soc, monkeypatch):
     assert soc.queue() == {later[0]: 2}
 
 
+def test_so_do_those_whose_new_head_is_judged_while_they_move(soc, monkeypatch):
+    (head,), opened, later = soc.send(repeats(0, 1)), a_moment(), soc.send(repeats(1, 4))
+    update = soc.store.update
+
+    def interrupted(table, rows):
+        update(table, rows)
+        if [(row["id"], row.get("head")) for row in rows] == [(later[0], True)]:
+            soc.judge(later[0], name="bob")
+
+    monkeypatch.setattr(soc.store, "update", interrupted)
+    soc.judge(head, opened=opened)
+    assert soc.queue() == {later[1]: 2}
+
+
+def test_a_verdict_does_not_cover_a_member_that_was_judged_meanwhile(soc, monkeypatch):
+    head, member = soc.send(repeats(0, 2))
+
+    def interrupted(rows):
+        found = list(rows)
+        soc.judge(member, "true_positive", "bob")
+        return [found]
+
+    monkeypatch.setattr(stacks, "pages", interrupted)
+    soc.judge(head)
+    assert soc.column("verdict", [head, member]) == ["false_positive", "true_positive"]
+
+
 def test_no_race_hides_an_alert(soc):
     def analyst(name):
         random = Random(name)

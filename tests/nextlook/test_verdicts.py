@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from connectors.claims import claim, holder, release
+from connectors.claims import claim, claim_open, holder, release
 from connectors.feedback import read_traces, read_verdicts
 from nextlook.labelling.verdicts import record_verdicts
 from policies.soft_labels import soft_labels
@@ -79,6 +79,52 @@ def test_an_escalation_waits_for_an_investigator_whose_verdict_is_ground_truth(d
     assert (labels.targets.tolist(), labels.weights.tolist(), labels.ground_truth.tolist()) == ([[0, 1]], [1], [True])
 
 
+def test_a_key_that_comes_again_with_another_verdict_is_refused_and_not_dropped(desk):
+    (event,) = desk.receive(1)
+    key = {"Idempotency-Key": "one"}
+    desk.send("ann", {"id": event, "label": "false_positive"}, **key)
+    answer = desk.send("ann", {"id": event, "label": "true_positive"}, **key)
+    assert (answer.status_code, "use a new key" in answer.text) == (409, True)
+
+
+def test_a_settled_event_can_be_escalated_again_and_settled_as_before(desk):
+    (event,) = desk.receive(1)
+    desk.judge("ivy", [event], role="investigator")
+    desk.send("ann", {"id": event, "action": "escalate", "note": "It came back"})
+    assert state(desk, event) == ("escalated", desk.truth[event])
+    for _ in range(2):
+        desk.judge("ivy", [event], role="investigator")
+    assert (state(desk, event)[0], len(history(desk))) == ("judged", 3)
+
+
+def test_saying_it_again_after_reading_a_colleague_is_no_repeat(desk):
+    (event,) = desk.receive(1)
+    first = {"id": event, "label": "true_positive", "opened": 1}
+    for name, verdict in (("ivy", first), ("joy", {"id": event, "label": "false_positive"}), ("ivy", first)):
+        desk.send(name, verdict, role="investigator")
+    assert state(desk, event) == ("judged", "false_positive")
+    desk.send("ivy", first | {"opened": now_ms() + 10}, role="investigator")
+    assert state(desk, event) == ("judged", "true_positive")
+
+
+def test_the_console_gives_way_to_colleagues_and_a_program_need_not(desk):
+    free, held, judged = desk.receive(3)
+    opened, ann = now_ms() - 1, desk.client("ann", "analyst")
+    desk.client("bob", "analyst").put(f"/api/v1/claims/{held}")
+    desk.send("cat", {"id": judged, "label": "true_positive"})
+
+    def send(*events, **query):
+        verdicts = [{"id": event, "label": "false_positive", "opened": opened} for event in events]
+        return ann.post("/api/v1/verdicts", json=verdicts, params=query)
+
+    for event, cause in ((held, "verdict 2: bob holds"), (judged, "verdict 2: cat has dealt with")):
+        refused = send(free, event, unless_taken=True)
+        assert (refused.status_code, cause in refused.text) == (409, True)
+    assert history(desk) == [("label", "true_positive")]
+    assert send(free, unless_taken=True).is_success
+    assert send(held).is_success
+
+
 def test_an_admin_gives_ground_truth_only_on_an_escalated_event(desk):
     plain, escalated = desk.receive(2)
     desk.send("ann", {"id": escalated, "action": "escalate"})
@@ -114,11 +160,11 @@ def test_a_claim_keeps_others_off_until_it_expires_or_is_answered(desk):
     assert claim(desk.store, first, "ann", later)
     assert claim(desk.store, first, "ann", now_ms() - 1)  # never shortened
     assert not claim(desk.store, first, "bob", later)
-    release(desk.store, first, "bob")
+    release(desk.store, [first], "bob")
     assert holder(desk.row(first)) == "ann"
     desk.judge("ann", [first])
     assert holder(desk.row(first)) is None
-    assert not claim(desk.store, first, "bob", later, status="open")
+    assert claim_open(desk.store, [first], "bob", later) == set()
     assert claim(desk.store, second, "ann", now_ms() - 1)
     assert claim(desk.store, second, "bob", later)
     assert not claim(desk.store, "no such event", "bob", later)

@@ -3,12 +3,12 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from connectors.feedback import last_batch
+from connectors.feedback import leased_batch
 from nextlook.api.dependencies import Analyst, Running
 from nextlook.labelling.batches import judged_in
+from nextlook.labelling.standings import read_standings
 from policies.skill import Agreement, Score, score_analysts, team_agreement
 from records.access import Role
-from retrain.labels import read_standings
 
 router = APIRouter(prefix="/api/v1", tags=["analysts"])
 
@@ -23,7 +23,7 @@ def analyst_quality(profile: str, service: Running, caller: Analyst) -> Quality:
     """Accuracy, calibration, agreement and weight. An admin sees everyone's, and anyone else their own."""
     store, profile = service.runtime.store, service.runtime.feed(profile).profile.name
     events = read_standings(store, {"profile": profile})
-    batch = last_batch(store, profile, caller.name)
+    batch = leased_batch(store, profile, caller.name)
     if batch and len(judged_in(store, batch)) < len(batch.items):
         for item in batch.items:  # or a score that moved would point out a check, and its answer
             events.pop(item.event, None)

@@ -1,12 +1,14 @@
 """Taking an event, giving it up, and splitting a stack."""
 
-from fastapi import APIRouter
+from typing import Annotated
+
+from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from connectors import stacks
 from connectors.audit import audit
-from connectors.claims import claim, release
-from connectors.feedback import last_batch
+from connectors.claims import CLAIM_COLUMNS, claim, holder, release
+from connectors.feedback import leased_batch
 from nextlook.api.dependencies import Analyst, Running
 from nextlook.views.summaries import read_event
 from records import limits
@@ -30,13 +32,19 @@ class NewStack(BaseModel):
 
 
 @router.put("/claims/{event}", responses={409: {"description": "Someone else holds it."}})
-def claim_event(event: str, service: Running, caller: Analyst) -> Claim:
+def claim_event(
+    event: str,
+    service: Running,
+    caller: Analyst,
+    take_over: Annotated[bool, Query(description="Take it from whoever holds it. This is audited.")] = False,
+) -> Claim:
     """Claims an event, or renews the claim. It keeps others off the event, and its suggestion from being rescored."""
     store, until = service.runtime.store, now_ms() + round(service.runtime.settings.console.claim_minutes * 60_000)
-    read_event(store, event, [])
-    if not claim(store, event, caller.name, until):
-        name = read_event(store, event, ["claimed_by"])["claimed_by"]
-        raise ConflictError(f"this event is held by {name or 'a colleague'}")
+    name = holder(read_event(store, event, CLAIM_COLUMNS))
+    if overruling := name if take_over and name != caller.name else None:
+        audit(store, caller.name, "claim.take_over", f"{event} from {name}")
+    if not claim(store, event, caller.name, until, overruling=overruling):
+        raise ConflictError(f"this event is held by {holder(read_event(store, event, CLAIM_COLUMNS)) or 'a colleague'}")
     return Claim(expires=until)
 
 
@@ -44,9 +52,9 @@ def claim_event(event: str, service: Running, caller: Analyst) -> Claim:
 def release_event(event: str, service: Running, caller: Analyst) -> None:
     """Gives an event up. One that is in the caller's batch stays theirs."""
     store = service.runtime.store
-    batch = last_batch(store, read_event(store, event, ["profile"])["profile"], caller.name)
-    if not (batch and batch.expires > now_ms() and any(item.event == event for item in batch.items)):
-        release(store, event, caller.name)
+    batch = leased_batch(store, read_event(store, event, ["profile"])["profile"], caller.name)
+    if not (batch and any(item.event == event for item in batch.items)):
+        release(store, [event], caller.name)
 
 
 @router.post("/stacks/{stack}/split")

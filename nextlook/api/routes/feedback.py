@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Header
+from fastapi import APIRouter, Header, Query
 from pydantic import BaseModel, FailFast, Field
 
 from nextlook.api.dependencies import Analyst, Running
@@ -21,10 +21,17 @@ class Stored(BaseModel):
 
 @router.post("/verdicts")
 def send_verdicts(
-    verdicts: Annotated[list[Submission], _ONE_ERROR], service: Running, caller: Analyst, idempotency_key: _Key = None
+    verdicts: Annotated[list[Submission], _ONE_ERROR],
+    service: Running,
+    caller: Analyst,
+    idempotency_key: _Key = None,
+    unless_taken: Annotated[
+        bool, Query(description="Refuse with 409 if a colleague holds an event, or has judged it since its `opened`.")
+    ] = False,
 ) -> Stored:
     """Gives, corrects, withdraws or escalates verdicts. If one is wrong, none is stored."""
-    return Stored(stored=len(record_verdicts(service.runtime, caller, verdicts, key=idempotency_key)))
+    entries = record_verdicts(service.runtime, caller, verdicts, key=idempotency_key, unless_taken=unless_taken)
+    return Stored(stored=len(entries))
 
 
 @router.post("/traces")

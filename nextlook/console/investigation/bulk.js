@@ -27,7 +27,7 @@ export const askBulkVerdict = attempt("The verdict cannot be given.", async (eve
     const decided = events.filter((event) => event.status !== "open");
     const cases = await Promise.all(decided.map((event) => get(route`investigations/${event.id}`)));
     const own = new Map(cases.map(({ event, verdicts }) => [event.id, verdicts.findLast((v) => v.analyst === session.me.name)]));
-    await send("POST", "verdicts", ids.map((id) => ({ id, label, confidence: Number(confidence), note, opened })));
+    await send("POST", "verdicts?unless_taken=true", ids.map((id) => ({ id, label, confidence: Number(confidence), note, opened })));
     offerUndo(`${count(ids.length, "row")} judged: ${words(label)}.`, ids.flatMap((id) => reversalOf(id, own.get(id))), location.hash);
     done();
   });

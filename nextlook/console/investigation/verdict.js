@@ -48,12 +48,12 @@ export function verdictBar(found, { trace, page, done, signal }) {
     bar.ariaBusy = busy = true;
     try {
       // The service stores a repeat of either only once, so trying again is safe.
-      await send("POST", "verdicts", [{ ...verdict, relied_on: values.getAll("relied_on") }]);
+      await send("POST", "verdicts?unless_taken=true", [{ ...verdict, relied_on: values.getAll("relied_on") }]);
       failed = "The verdict is saved, but not the groups that you opened.";
       await send("POST", "traces", [{ id, model: found.model, mode: trace.mode, steps: trace.steps }]);
     } catch (error) {
       bar.ariaBusy = busy = false;
-      const text = `${failed} ${error.message} Try again.`;
+      const text = `${failed} ${error.message}${error.status === 409 ? "" : " Try again."}`;
       return signal.aborted ? toastFailure(`${titleOf(found.event)}: ${text}`) : fill(problem, text);
     }
     const earlier = found.verdicts.findLast((entry) => entry.analyst === session.me.name);

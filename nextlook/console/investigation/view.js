@@ -34,7 +34,7 @@ export function investigation(id, { leading, trailing, done, skip, inBatch = fal
     const bar = verdictBar(found, { trace: context.trace, page, done, signal });
     const held = el("div", { role: "alert" });
     const waiting = event.status === "open" || (event.status === "escalated" && hasRole("investigator"));
-    if (waiting && !inBatch) holdEvent(id, (error) => showClaim(held, bar, error), signal);
+    const takeOver = waiting && !inBatch && holdEvent(id, (error) => showClaim(held, bar, error, takeOver), signal);
     bindKeys("Moving on", [{ keys: ["."], label: "Skip to the next event", run: skip }], signal);
 
     const stack = event.repeats > 1 && el("button", { onclick: () => showStack(event, view.reload) }, `Stack of ${count(event.repeats, "alert")}`);
@@ -53,9 +53,9 @@ export function investigation(id, { leading, trailing, done, skip, inBatch = fal
   return view;
 }
 
-function showClaim(place, bar, error) {
+function showClaim(place, bar, error, takeOver) {
   const taken = error?.status === 409;
   bar.lock(taken);
-  const advice = taken ? "You can read it, but not judge it." : "A colleague may open it too.";
-  fill(place, error && notice("warn", "lock", el("b", taken ? error.message : `This event could not be claimed. ${error.message}`), ` ${advice}`));
+  const advice = taken ? [" To judge it, take it from them. ", el("button.small", { onclick: takeOver }, "Take over")] : " A colleague may open it too.";
+  fill(place, error && notice("warn", "lock", el("b", taken ? error.message : `This event could not be claimed. ${error.message}`), advice));
 }

@@ -28,13 +28,12 @@ export function loaded(fetch, render) {
   let latest = 0;
   place.reload = async () => {
     const mine = ++latest;
-    let content;
     try {
-      content = render(await fetch());
+      const answer = await fetch();
+      if (mine === latest) fill(place, render(answer)); // a page keeps what it renders, and acts on it
     } catch (error) {
-      content = failure(error, place.reload);
+      if (mine === latest) fill(place, failure(error, place.reload));
     }
-    if (mine === latest) fill(place, content);
   };
   place.reload();
   return place;

@@ -8,21 +8,19 @@ from records import limits
 from records.profile import Profile
 
 
-def settled(profile: Profile, batches: Iterable[Events]) -> Iterator[Events]:
+class Settling:
     """What a context derived, in the order of first records. Of email only the outbound, once it can change no more."""
-    if profile.kind != "email":
-        yield from batches
-        return
-    held: deque[Events] = deque()
-    places: dict[str, tuple[Events, int]] = {}
 
-    def release() -> Events:
-        events = held.popleft()
-        for event in events.items:
-            del places[event.id]
-        return events.take([row for row, event in enumerate(events.items) if event.queued])
+    def __init__(self, profile: Profile) -> None:
+        self._revised_later = profile.kind == "email"
+        self._held: deque[Events] = deque()
+        self._places: dict[str, tuple[Events, int]] = {}
 
-    for batch in batches:
+    def add(self, batch: Events) -> list[Events]:
+        """The batches that are final now."""
+        if not self._revised_later:
+            return [batch]
+        places = self._places
         firsts = batch.take([row for row, event in enumerate(batch.items) if event.id not in places])
         for row, event in enumerate(batch.items):
             if event.id in places:
@@ -31,11 +29,23 @@ def settled(profile: Profile, batches: Iterable[Events]) -> Iterator[Events]:
             event.state = None  # only the store needs it
         places.update((event.id, (firsts, row)) for row, event in enumerate(firsts.items))
         if len(firsts):
-            held.append(firsts)
-        while held and len(places) - len(held[0]) >= limits.OPEN_EMAILS:
-            yield release()
-    while held:
-        yield release()
+            self._held.append(firsts)
+        return list(self.release(keep=limits.OPEN_EMAILS))
+
+    def release(self, keep: int = 0) -> Iterator[Events]:
+        """All that is held, but for the latest batches that make up `keep` events."""
+        while self._held and len(self._places) - len(self._held[0]) >= keep:
+            events = self._held.popleft()
+            for event in events.items:
+                del self._places[event.id]
+            yield events.take([row for row, event in enumerate(events.items) if event.queued])
+
+
+def settled(profile: Profile, batches: Iterable[Events]) -> Iterator[Events]:
+    settling = Settling(profile)
+    for batch in batches:
+        yield from settling.add(batch)
+    yield from settling.release()
 
 
 def _revise(earlier: Events, place: int, later: Events, row: int) -> None:

@@ -53,6 +53,11 @@ class Privacy:
             self._checked = now
         return self._erasures
 
+    def stop_checking(self) -> None:
+        """Go on with the erasures so far, and use the store no more: a forked process may not share its connections."""
+        self.erasures()
+        self._checked = math.inf
+
     def record(self, names: Names, until: int | None = None) -> Erasure:
         until, content = until or now_ms(), orjson.dumps(names)
         sealed = {"names": self.vault.seal(content)} if self._key_is_given else _self_contained(content)

@@ -1,25 +1,20 @@
 """The agents' stages without a store: from batches of messages to JSON lines, in order, on every core."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from itertools import starmap
 from operator import attrgetter
-from threading import Lock
 from typing import Any, BinaryIO
 
-from features.events import Events
-from features.settling import settled
+from features.events import Events, Parsed
+from features.settling import Settling
 from features.stages import Context, Feed
 from policies.model import Model
 from records.base import now_ms
 from records.messages import DeadLetter, Message
-from streams.forking import Job, forked
+from streams.forking import on_every_core
 from streams.suggestions import suggest
 
-_MOST_THREADS = 4  # one reader cannot feed more
 _MEMBERS = attrgetter(*(field.name for field in fields(Message)))
 
 
@@ -30,17 +25,6 @@ class Totals:
     """Fewer than were read, where records join or are not queued."""
     dead: int = 0
     skipped: int = 0
-
-
-@dataclass(frozen=True, slots=True)
-class _Part:
-    """What one stage made of one batch."""
-
-    read: int = 0
-    suggested: int = 0
-    skipped: int = 0
-    dead: Sequence[DeadLetter] = ()
-    lines: bytes = b""
 
 
 class _Batch(list[Message]):
@@ -62,59 +46,50 @@ def enrich_batches(
     output: BinaryIO,
     on_dead: Callable[[Sequence[DeadLetter]], None],
 ) -> Totals:
-    """Without context, batches are independent, so whole ones go to other processes. With it, only scoring fans out."""
+    """Parsing fans out. So does scoring, unless a context must first see every event in order.
 
-    def parse(messages: Sequence[Message]) -> tuple[Events, _Part]:
-        parsed = feed.parser.parse(messages, now_ms())
-        return parsed.events, _Part(read=len(parsed.events), skipped=parsed.skipped, dead=parsed.dead)
+    The parser runs in forked processes, so it may not use a connection of this one.
+    """
+    totals, settling = Totals(), Settling(feed.profile)
 
-    def score(events: Events) -> _Part:
-        return _Part(suggested=len(events), lines=b"\n".join([*suggest(feed.profile, model, events).documents, b""]))
+    def parse(messages: Sequence[Message]) -> Parsed:
+        return feed.parser.parse(messages, now_ms())
 
-    def parse_and_score(messages: Sequence[Message]) -> list[_Part]:
-        events, part = parse(messages)
-        return [part, *map(score, settled(feed.profile, [events]))]
+    def lines(events: Events) -> bytes:
+        return b"\n".join([*suggest(feed.profile, model, events).documents, b""])
 
-    def derived(context: Context) -> Iterator[Events]:
-        for events, part in map(parse, batches):
-            account([part])
-            yield context.derive(events)
+    def write(count: int, text: bytes) -> None:
+        totals.suggested += count
+        output.write(text)
+        output.flush()
 
-    def account(parts: Iterable[_Part]) -> None:
-        for part in parts:
-            if part.lines:
-                output.write(part.lines)
-                output.flush()
-            on_dead(part.dead)
-            with counting:
-                totals.read += part.read
-                totals.suggested += part.suggested
-                totals.dead += len(part.dead)
-                totals.skipped += part.skipped
+    def account(read: int, skipped: int, dead: Sequence[DeadLetter]) -> None:
+        on_dead(dead)
+        totals.read += read
+        totals.skipped += skipped
+        totals.dead += len(dead)
 
-    totals, counting = Totals(), Lock()
-    threads = min(_usable_cores(), _MOST_THREADS)
-    if context:
-        _in_order(lambda events: [score(events)], settled(feed.profile, derived(context)), account, threads)
-    else:
-        with forked(parse_and_score, threads - 1) as work:
-            _in_order(work, map(_Batch, batches), account, threads)
+    def parse_and_score(messages: Sequence[Message]) -> tuple[int, int, Sequence[DeadLetter], bytes]:
+        parsed = parse(messages)
+        return len(parsed.events), parsed.skipped, parsed.dead, lines(parsed.events)
+
+    def finish_scored(result: tuple[int, int, Sequence[DeadLetter], bytes]) -> None:
+        read, skipped, dead, text = result
+        account(read, skipped, dead)
+        write(read, text)
+
+    def finish_parsed(parsed: Parsed) -> None:
+        assert context
+        account(len(parsed.events), parsed.skipped, parsed.dead)
+        for events in settling.add(context.derive(parsed.events)):
+            write(len(events), lines(events))
+
+    try:
+        if context is None:
+            on_every_core(parse_and_score, map(_Batch, batches), finish_scored)
+        else:
+            on_every_core(parse, map(_Batch, batches), finish_parsed)
+    finally:  # a file that breaks off costs none of the emails before that point
+        for events in settling.release():
+            write(len(events), lines(events))
     return totals
-
-
-def _in_order(
-    work: Callable[[Job], list[_Part]], jobs: Iterable[Job], finish: Callable[[list[_Part]], None], threads: int
-) -> None:
-    """Finishing has a thread of its own, so that a line comes out even while the reader waits for the next."""
-    pending: deque[Future[None]] = deque()
-    with ThreadPoolExecutor(threads) as workers, ThreadPoolExecutor(1) as finisher:
-        for job in jobs:
-            pending.append(finisher.submit(lambda done: finish(done.result()), workers.submit(work, job)))
-            while len(pending) > threads + 1 or (pending and pending[0].done()):
-                pending.popleft().result()
-        for rest in pending:
-            rest.result()
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

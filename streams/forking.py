@@ -6,7 +6,9 @@ import signal
 import socket
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
@@ -18,6 +20,20 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 _LENGTH_BYTES = 8
+_MOST_CORES = 4  # one reader and one writer cannot serve more
+
+
+def on_every_core(work: Callable[[Job], Result], jobs: Iterable[Job], finish: Callable[[Result], None]) -> None:
+    """`finish` gets the results in order, on a thread of its own, so that none waits for the next job to be read."""
+    cores = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, _MOST_CORES)
+    pending: deque[Future[None]] = deque()
+    with forked(work, cores - 1) as spread, ThreadPoolExecutor(cores) as workers, ThreadPoolExecutor(1) as finisher:
+        for job in jobs:
+            pending.append(finisher.submit(lambda done: finish(done.result()), workers.submit(spread, job)))
+            while len(pending) > cores + 1 or (pending and pending[0].done()):
+                pending.popleft().result()
+        for rest in pending:
+            rest.result()
 
 
 @contextmanager

@@ -26,6 +26,7 @@ def enrich(file: FileArgument, profile: ProfileOption) -> None:
         context = feed.new_context() if feed.new_context else None
         if context and (snapshot := runtime.models.starting_context(name)):
             context.restore(snapshot)
+        runtime.privacy.stop_checking()
         batches = read_file(file, feed.profile, on_bytes=partial(advance, "Enriching"))
         gc.freeze()  # the collector need not visit the model, and forked copies then go on sharing its pages
         totals = enrich_batches(feed, model, context, batches, sys.stdout.buffer, report_dead)

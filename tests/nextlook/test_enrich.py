@@ -1,14 +1,18 @@
 import json
+import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 from scipy.special import softmax
 
 from records.profile_files import load_profile
+from studies.simulated_mail import DOMAIN, Company
 from tests.support.flows import flows, write_csv
 from tests.support.service import Home, json_lines, ndjson
+from tests.support.siem import mixed_alerts
 
 
 def test_suggestions_come_in_order_and_their_evidence_adds_up(trained, tmp_path):
@@ -27,6 +31,29 @@ def test_suggestions_come_in_order_and_their_evidence_adds_up(trained, tmp_path)
         assert max(shown["probabilities"], key=shown["probabilities"].get) == label
         assert suggestion["risk"] == pytest.approx(1 - suggestion["probabilities"]["Normal"], abs=1e-5)
     assert trained.export("suggestions") == []
+
+
+def test_stream_context_gives_the_same_lines_on_any_number_of_cores(tmp_path):
+    home, alerts = Home(tmp_path), list(mixed_alerts(7000))
+    (tmp_path / "past.jsonl").write_bytes(ndjson(alerts[:400]))
+    (tmp_path / "new.jsonl").write_bytes(ndjson([*alerts[400:5000], "no alert", *alerts[5000:]]))
+    home.run("train", tmp_path / "past.jsonl", "-p", "wazuh", "--method", "fixed")
+    spread = home.run("enrich", tmp_path / "new.jsonl", "-p", "wazuh")
+    assert [s["source_id"] for s in json_lines(spread.stdout)] == [alert["id"] for alert in alerts[400:]]
+    assert "new.jsonl:4601" in spread.stderr
+    one_core = partial(os.sched_setaffinity, 0, [min(os.sched_getaffinity(0))])
+    with home.start(
+        "enrich", tmp_path / "new.jsonl", "-p", "wazuh", stdout=subprocess.PIPE, preexec_fn=one_core
+    ) as one:
+        assert one.stdout.read().decode() == spread.stdout
+
+
+def test_emails_before_a_break_in_the_file_are_printed(tmp_path):
+    (tmp_path / "cut.json").write_text(json.dumps(list(Company(senders=20).mail(50, others=0))).removesuffix("]"))
+    home = Home(tmp_path, {"NEXTLOOK_EMAIL__INTERNAL_DOMAINS": DOMAIN})
+    result = home.run("enrich", tmp_path / "cut.json", "-p", "email", status=1)
+    assert "cut short" in result.stderr
+    assert len(json_lines(result.stdout)) == 50
 
 
 def test_a_line_on_standard_input_is_answered_while_the_pipe_stays_open(trained):

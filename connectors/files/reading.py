@@ -1,6 +1,7 @@
 """Puts the parts together: a file's form, its conventions, the check against the profile, stamps and batches."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,7 @@ from connectors.files.delimited import Table
 from connectors.files.fields import ProfileFields, flatten, record_of
 from connectors.files.layout import Layout, find_layout
 from connectors.files.objects import Documents, read_json_lines
-from connectors.files.text import Progress, Text
+from connectors.files.text import CHUNK_BYTES, Progress, Text
 from connectors.files.zeek import read_zeek
 from records.base import digest
 from records.errors import NextlookError
@@ -24,6 +25,7 @@ Blocks = Iterator[list[Message]]
 BATCH_CHARACTERS = 8 << 20
 RECORDS_TO_MATCH = 1000
 """A JSON file is for another profile if a required field is in none of its first so many records."""
+_LINE_END = re.compile(rb"\r\n?|\n")
 
 
 def read_file(
@@ -47,10 +49,16 @@ def read_table(path: Path) -> Iterator[tuple[str, Record]]:
             yield message.place, record
 
 
-def read_lines(body: bytes, origin: str) -> list[Message]:
-    """The messages in a body of JSON lines, each stamped with `origin` and its line."""
-    lines = enumerate(map(bytes.strip, body.removeprefix(codecs.BOM_UTF8).splitlines()), 1)
-    return [Message(line, f"line {number}", f"{origin}:{number}") for number, line in lines if line]
+def read_lines(body: bytes, origin: str) -> Iterator[Message]:
+    """The messages in a body of JSON lines, each stamped with `origin` and its line. The body is never held twice."""
+    start, number = len(codecs.BOM_UTF8) * body.startswith(codecs.BOM_UTF8), 0
+    while start < len(body):
+        end = found.end() if (found := _LINE_END.search(body, start + CHUNK_BYTES)) else len(body)
+        for line in map(bytes.strip, body[start:end].splitlines()):
+            number += 1
+            if line:
+                yield Message(line, f"line {number}", f"{origin}:{number}")
+        start = end
 
 
 def _blocks(text: Text, fields: ProfileFields | None) -> Blocks:

@@ -9,13 +9,14 @@ import sys
 import tracemalloc
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from connectors.files import delimited, read_file, read_lines, read_table, text
+from connectors.files import delimited, read_file, read_lines, read_table, reading, text
 from records.errors import NextlookError
 from records.limits import EVENT_BYTES
 from records.profile import Profile, fold
@@ -296,6 +297,13 @@ def test_side_files_may_have_one_column_but_no_damage(save):
     assert list(read_table(save("# Assets\n#,host\n1,web\n"))) == [("alerts:3", {"#": "1", "host": "web"})]
     with pytest.raises(NextlookError, match="alerts:5: has 2 cells"):
         list(read_table(save(CLEAN + "d,5\n")))
+
+
+@given(st.lists(st.sampled_from([b"a", b" ", b"\r", b"\n", b"\r\n"])).map(b"".join), st.integers(0, 5))
+def test_a_body_is_read_alike_wherever_it_is_cut(body, size):
+    with patch.object(reading, "CHUNK_BYTES", size):
+        found = [(message.place, message.body) for message in read_lines(body, "key")]
+    assert found == [(f"line {n}", line.strip()) for n, line in enumerate(body.splitlines(), 1) if line.strip()]
 
 
 def test_a_body_is_stamped_by_line():

@@ -78,7 +78,7 @@ async def _messages(request: Request, idempotency_key: str | None) -> list[Messa
         raise HTTPException(413, f"the request has more than the limit of {limits.REQUEST_EVENTS:,} lines")
     share.hold(len(body) + lines * limits.LINE_BYTES)
     origin = await asyncio.to_thread(digest, idempotency_key.encode() if idempotency_key else body)
-    return read_lines(body, f"request-{origin[:16]}")  # not in a thread, so that one body at a time is held twice
+    return list(read_lines(body, f"request-{origin[:16]}"))
 
 
 def _unpacked_size(packed: bytes) -> int:

@@ -20,10 +20,11 @@ from typing import Any, TypeVar
 import faust
 
 from connectors.store import StoreUnavailableError
-from features.events import Events, Parsed
+from features.events import Events
 from features.stages import Feed
 from records.messages import DeadLetter, Message
 from streams import metrics
+from streams.faults import TROUBLE, halves, note_fault
 from streams.pipeline import Pipeline
 from streams.suggestions import Suggestions
 
@@ -125,10 +126,8 @@ class Agents:
         receipt = Receipt()
         for batch in batches(messages):
             with metrics.DELIVERY.labels(profile).time():
-                feed, parsed = await self._ask(self._context, self._parse, profile, batch)
-                onward = (forward or self.derive) if feed.new_context else self.score
-                refused = await onward(feed, parsed.events) if len(parsed.events) else []
-            receipt += Receipt(len(parsed.events) - len(refused), parsed.skipped, [*parsed.dead, *refused])
+                feed = await self._ask(self._context, self.pipeline.feed, profile)
+                receipt += await self._take(feed, batch, (forward or self.derive) if feed.new_context else self.score)
         return receipt
 
     async def derive(self, feed: Feed, events: Events, forward: Forward | None = None) -> list[DeadLetter]:
@@ -137,18 +136,39 @@ class Agents:
         async with self._owner[feed.profile.name]:
             for batch in await self._ask(self._context, self.pipeline.derive, feed, events):
                 refused += await (forward or self.score)(feed, batch)
-            await self._ask(self._context, self.pipeline.confirm, feed)
+            refused += await self._ask(self._context, self.pipeline.confirm, feed)
         return refused
 
     async def score(self, feed: Feed, events: Events) -> list[DeadLetter]:
-        suggestions, refused = await self._ask(self._scoring, self.pipeline.score, feed, events)
+        """An event on which scoring fails is queued all the same, as it would be before there is a model."""
+        try:
+            suggestions, refused = await self._ask(self._scoring, self.pipeline.score, feed, events)
+        except TROUBLE:
+            raise
+        except Exception as error:
+            if len(events) > 1:
+                return [letter for rows in halves(len(events)) for letter in await self.score(feed, events.take(rows))]
+            note_fault(feed.profile.name, "scoring", f"event {events.items[0].id}", error)
+            return await self._ask(self._scoring, self.pipeline.salvage, feed, events)
         for listener in self.listeners:
             await listener(suggestions)
         return refused
 
-    def _parse(self, profile: str, messages: Sequence[Message]) -> tuple[Feed, Parsed]:
-        feed = self.pipeline.feed(profile)
-        return feed, self.pipeline.parse(feed, messages)
+    async def _take(self, feed: Feed, messages: Sequence[Message], onward: Forward) -> Receipt:
+        try:
+            parsed = await self._ask(self._context, self.pipeline.parse, feed, messages)
+        except TROUBLE:
+            raise
+        except Exception as error:
+            if len(messages) > 1:
+                first, second = ([messages[row] for row in rows] for rows in halves(len(messages)))
+                return await self._take(feed, first, onward) + await self._take(feed, second, onward)
+            cause = note_fault(feed.profile.name, "parsing", messages[0].place, error)
+            letter = DeadLetter.of(feed.profile.name, messages[0], cause, private=feed.profile.kind == "email")
+            await self._ask(self._context, self.pipeline.bury, [letter])
+            return Receipt(dead=[letter])
+        refused = await onward(feed, parsed.events) if len(parsed.events) else []
+        return Receipt(len(parsed.events) - len(refused), parsed.skipped, [*parsed.dead, *refused])
 
     async def _ask(self, channel: Any, work: Callable[..., T], *arguments: object) -> T:
         job = _Job(partial(work, *arguments))

@@ -7,7 +7,7 @@ once, an owner that has been replaced finds out at its next step, and catches up
 
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
@@ -19,6 +19,7 @@ from features.events import Event, Events
 from features.stages import Context, Feed
 from features.table import FeatureTable
 from records.feedback import Verdict
+from streams.faults import TROUBLE, note_fault
 
 _RECENT_IDS = 200_000
 """Ids kept to catch redeliveries of events that may not have reached the store yet. Older ones are looked up there."""
@@ -38,6 +39,10 @@ class _Ledger(msgspec.Struct):
     recent_ids: list[str] = []
     unconfirmed: dict[int, bytes] = {}
     """By step, results that may not be safe yet. Only the checkpoint of an erasure has any."""
+
+
+class _SpoiltError(Exception):
+    """The context failed part way through a batch, so its state must be built again."""
 
 
 def saved_context(store: Store, profile: str) -> bytes | None:
@@ -63,6 +68,10 @@ class ContextStage:
         self._unconfirmed: dict[int, Events] = {}
         self._sequence = self._checkpointed = self._events_since = 0
         self._rest_until = 0.0
+        self._singly = False
+        """From a fault until the next checkpoint, the context gets one event at a time."""
+        self.untaken: dict[str, tuple[Event, str]] = {}
+        """Records that the context failed on and that mean nothing without it, with causes. `confirm` drops them."""
 
     def advance(self, events: Events) -> list[Events]:
         """What must now be scored: these events less the redelivered, after any that an earlier try left unsafe."""
@@ -74,15 +83,19 @@ class ContextStage:
             step = self._sequence + 1
             entry = Entry(step, min(self._unconfirmed, default=step), verdicts, fresh.to_bytes())
             if self._journal.append(entry):
-                self._apply(context, entry, fresh)
+                try:
+                    self._apply(context, entry, fresh)
+                except _SpoiltError:
+                    context = self._recover()
                 break
         self._context = context
         return [batch for batch in self._unconfirmed.values() if len(batch)]
 
     def confirm(self) -> None:
         self._unconfirmed.clear()
+        self.untaken.clear()
         due = self._events_since >= _CHECKPOINT_EVENTS or self._sequence - self._checkpointed >= _CHECKPOINT_STEPS
-        if due and time.monotonic() >= self._rest_until:
+        if (due or self._singly) and time.monotonic() >= self._rest_until:
             self.checkpoint()
 
     def checkpoint(self) -> None:
@@ -93,7 +106,7 @@ class ContextStage:
                 return
             started = time.monotonic()
             self._journal.write_checkpoint(self._sequence, self._state(self._context))
-            self._checkpointed, self._events_since = self._sequence, 0
+            self._checkpointed, self._events_since, self._singly = self._sequence, 0, False
             self._rest_until = started + (time.monotonic() - started) / _CHECKPOINT_SHARE
 
     def forget(self, names: Sequence[str]) -> None:
@@ -124,8 +137,11 @@ class ContextStage:
             self._unconfirmed = {n: Events.from_bytes(b, self._profile) for n, b in self._ledger.unconfirmed.items()}
             self._ledger.unconfirmed, self._events_since = {}, 0
             context.restore(snapshot)
-            for entry in self._journal.entries_after(self._sequence):
-                self._apply(context, entry, Events.from_bytes(entry.events, self._profile))
+            try:
+                for entry in self._journal.entries_after(self._sequence):
+                    self._apply(context, entry, Events.from_bytes(entry.events, self._profile))
+            except _SpoiltError:
+                continue
             if self._journal.checkpointed() <= self._sequence:  # or entries were deleted while they were being read
                 return context
 
@@ -162,6 +178,36 @@ class ContextStage:
         while len(self._recent) > _RECENT_IDS:
             self._recent.popitem(last=False)
         self._unconfirmed = {step: b for step, b in self._unconfirmed.items() if step >= entry.unconfirmed_from}
-        self._unconfirmed[entry.sequence] = context.derive(events)
+        self._unconfirmed[entry.sequence] = self._derive(context, events)
         self._sequence = entry.sequence
         self._events_since += len(events)
+
+    def _derive(self, context: Context, events: Events) -> Events:
+        if self._singly:
+            return Events.concatenate([Events.none(self._profile), *self._derive_singly(context, events)])
+        try:
+            return context.derive(events)
+        except TROUBLE:
+            raise
+        except Exception as error:
+            self._singly = True
+            raise _SpoiltError from error
+
+    def _derive_singly(self, context: Context, events: Events) -> Iterator[Events]:
+        """An alert on which the context fails goes on without it, and the others are counted as ever."""
+        wholes = {event.whole for event in events.items}
+        recalled = {event.id: row for row, event in enumerate(events.items) if event.id in wholes}
+        for row, event in enumerate(events.items):
+            if event.id in recalled:
+                continue
+            try:
+                yield context.derive(events.take([recalled[event.whole], row] if event.whole in recalled else [row]))
+            except TROUBLE:
+                raise
+            except Exception as error:
+                cause = note_fault(self._profile.name, "context", f"event {event.id}", error)
+                if event.whole:
+                    self.untaken[event.id] = event, cause
+                    self._recent.pop(event.id, None)  # so that it can be sent again
+                else:
+                    yield events.take([row])

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from connectors.kafka.messages import Fetched, place_of, to_message
-from connectors.kafka.publisher import Publisher
+from connectors.kafka.publisher import Publisher, TooLargeError
 from connectors.kafka.reader import Gap
 from connectors.store import Store
 from connectors.tables.gaps import GAPS
@@ -25,6 +25,8 @@ from records.messages import DeadLetter, Message
 from records.settings.kafka import KafkaSettings
 from streams import metrics
 from streams.agents import BATCH_SIZE, Agents
+from streams.faults import halves
+from streams.pipeline import letter_of
 from streams.suggestions import Suggestions
 
 log = logging.getLogger(__name__)
@@ -49,7 +51,8 @@ class KafkaRoutes:
 
     async def handle(self, topic: str, records: Sequence[Fetched]) -> None:
         """Returns once every record is in the store, as an event or a dead letter, or on the next topic."""
-        messages = [to_message(record) for record in records]
+        # A record without a value is a tombstone, which deletes a key from a compacted topic.
+        messages = [to_message(record) for record in records if record.value is not None]
         match self._settings.route(topic):
             case None:
                 await asyncio.to_thread(self._take_feedback, messages)
@@ -65,9 +68,7 @@ class KafkaRoutes:
                         await self._agents.score(feed, events)
 
     async def to_owner(self, feed: Feed, events: Events) -> list[DeadLetter]:
-        topic = self._settings.topic("context", feed.profile.name)
-        await self._publisher.publish(topic, list(_pieces(events)), partition=0)
-        return []
+        return await self._pass_on(feed, events, self._settings.topic("context", feed.profile.name), partition=0)
 
     async def publish_suggestions(self, suggestions: Suggestions) -> None:
         pairs = zip(suggestions.events.items, suggestions.documents, strict=True)
@@ -87,8 +88,25 @@ class KafkaRoutes:
         )
 
     async def _to_scorers(self, feed: Feed, events: Events) -> list[DeadLetter]:
-        await self._publisher.publish(self._settings.topic("derived", feed.profile.name), list(_pieces(events)))
-        return []
+        return await self._pass_on(feed, events, self._settings.topic("derived", feed.profile.name))
+
+    async def _pass_on(self, feed: Feed, events: Events, topic: str, partition: int | None = None) -> list[DeadLetter]:
+        """An event that the topic will never take is scored here and now, if it can be without its context."""
+        pieces, dead = list(_pieces(events)), []
+        try:
+            await self._publisher.publish(topic, [content for _, content in pieces], partition=partition)
+        except TooLargeError as error:
+            for piece, _ in (pieces[position] for position in error.positions):
+                if len(piece) > 1:
+                    for rows in halves(len(piece)):
+                        dead += await self._pass_on(feed, piece.take(rows), topic, partition)
+                elif piece.items[0].whole:
+                    dead.append(letter_of(feed, piece.items[0], str(error)))
+                    await asyncio.to_thread(self._agents.pipeline.bury, dead[-1:])
+                else:
+                    log.warning("event %s goes straight to scoring: %s", piece.items[0].id, error)
+                    dead += await self._agents.score(feed, piece)
+        return dead
 
     def _unpack(self, feed: Feed, messages: Sequence[Message]) -> Iterator[Events]:
         """The pieces on an internal topic, joined into full batches."""
@@ -108,12 +126,12 @@ class KafkaRoutes:
             yield Events.concatenate(pieces)
 
 
-def _pieces(events: Events) -> Iterator[bytes]:
-    """The batch in order, in parts that fit a message."""
+def _pieces(events: Events) -> Iterator[tuple[Events, bytes]]:
+    """The batch in order, in parts that fit a message, each with that message."""
     content = events.to_bytes()
     parts = min(len(events), -(-len(content) // _PIECE_BYTES))
     if parts <= 1:
-        yield content
+        yield events, content
         return
     for part in range(parts):
         yield from _pieces(events.take(range(part * len(events) // parts, (part + 1) * len(events) // parts)))

@@ -7,6 +7,7 @@ from prometheus_client import Counter, Gauge, Histogram
 EVENTS = Counter(
     "nextlook_events", "Events by what became of them: stored, repeated, skipped or dead.", ["profile", "outcome"]
 )
+FAULTS = Counter("nextlook_faults", "Events on which a stage failed unexpectedly.", ["profile", "stage"])
 RETRIES = Counter("nextlook_store_retries", "Calls to the store that had to be made again.")
 NEWEST_EVENT = Gauge("nextlook_newest_event_timestamp_seconds", "The time of the newest event stored.", ["profile"])
 DELIVERY = Histogram("nextlook_delivery_seconds", "From a batch's arrival to the store's confirmation.", ["profile"])

@@ -9,13 +9,16 @@ from connectors.placement import place
 from connectors.stacks import rescue
 from connectors.store import Row, Store
 from connectors.tables.events import DEAD_LETTERS, EVENTS
-from features.events import Events, Parsed
+from features.email.parsing import sealed_record
+from features.events import Event, Events, Parsed
 from features.stages import Feed
+from policies.model import Model
 from records.base import now_ms
 from records.errors import NextlookError
 from records.messages import DeadLetter, Message
 from streams import metrics
 from streams.context_stage import ContextStage
+from streams.faults import TROUBLE, note_fault
 from streams.models import LiveModels
 from streams.patience import Patience
 from streams.suggestions import ANALYST_COLUMNS, Suggestions, suggest
@@ -48,14 +51,34 @@ class Pipeline:
         """The batches to be scored. Call `confirm` once they are safe, and before the profile's next `derive`."""
         return self.patience.insist(partial(self._stage(feed).advance, events))
 
-    def confirm(self, feed: Feed) -> None:
-        self.patience.insist(self._stage(feed).confirm)
+    def confirm(self, feed: Feed) -> list[DeadLetter]:
+        """Returns the letters of the records that the context could not take."""
+        stage = self._stage(feed)
+        dead = [letter_of(feed, record, cause) for record, cause in stage.untaken.values()]
+        self.bury(dead)
+        self.patience.insist(stage.confirm)
+        return dead
 
     def score(self, feed: Feed, events: Events) -> tuple[Suggestions, list[DeadLetter]]:
         """Score and store the events. Any that the store will never take become dead letters."""
+        return self._keep(feed, events, self.patience.insist(partial(self._models.get, feed.profile.name)))
+
+    def salvage(self, feed: Feed, events: Events) -> list[DeadLetter]:
+        """Store one event without a model or, if even that fails, as a dead letter."""
+        try:
+            return self._keep(feed, events, None)[1]
+        except TROUBLE:
+            raise
+        except Exception as error:
+            (event,) = events.items
+            dead = [letter_of(feed, event, note_fault(feed.profile.name, "storing", f"event {event.id}", error))]
+        self.bury(dead)
+        return dead
+
+    def _keep(self, feed: Feed, events: Events, model: Model | None) -> tuple[Suggestions, list[DeadLetter]]:
         name = feed.profile.name
         events = self.patience.insist(partial(feed.sift, events))
-        suggestions = suggest(feed.profile, self.patience.insist(partial(self._models.get, name)), events)
+        suggestions = suggest(feed.profile, model, events)
         rows = suggestions.rows()
         self.patience.insist(partial(place, self._store, rows))
         suggestions.documents[:] = [row["suggestion"] for row in rows]
@@ -64,12 +87,7 @@ class Pipeline:
         for row in rows:
             if row["revision"] and row["id"] in added.existing:
                 self.patience.insist(partial(self._store.modify, EVENTS, row["id"], partial(_revise, row)))
-        private = feed.profile.kind == "email"
-        dead = [
-            DeadLetter.of(name, Message(row["raw"], f"event {row['id']}", row["id"]), cause, private=private)
-            for row in rows
-            if (cause := added.refused.get(row["id"]))
-        ]
+        dead = [letter_of(feed, event, added.refused[event.id]) for event in events.items if event.id in added.refused]
         self.bury(dead)
         metrics.EVENTS.labels(name, "stored").inc(len(rows) - len(added.existing) - len(dead))
         metrics.EVENTS.labels(name, "repeated").inc(len(added.existing))
@@ -98,6 +116,15 @@ class Pipeline:
             raise NextlookError(f"the store refused a dead letter: {cause}")
         for letter in letters:
             metrics.EVENTS.labels(letter.profile, "dead").inc()
+
+
+def letter_of(feed: Feed, event: Event, cause: str) -> DeadLetter:
+    """For what has been parsed. An email's record stays encrypted, and each sending of it has a letter of its own."""
+    if event.whole and event.state:
+        message = Message(sealed_record(event.state), f"record {event.id}", f"{event.id}@{event.received}")
+        return DeadLetter.of(feed.profile.name, message, cause)
+    message = Message(event.raw, f"event {event.id}", event.id)
+    return DeadLetter.of(feed.profile.name, message, cause, private=feed.profile.kind == "email")
 
 
 def _revise(new: Row, old: Row | None) -> Row | None:

@@ -8,6 +8,7 @@ from connectors.tables.events import EVENTS
 from features.stages import Feed
 from features.stored import NEEDED_COLUMNS, stored_features
 from policies.model import Model
+from streams.faults import TROUBLE, halves, note_fault
 from streams.suggestions import rescored, scored_columns
 
 
@@ -25,7 +26,15 @@ def rescore(store: Store, feed: Feed, model: Model, ids: Sequence[str]) -> int:
     found = store.get(EVENTS, ids, ["revision", "status", *CLAIM_COLUMNS, *NEEDED_COLUMNS]).values()
     if not (rows := [row for row in found if _is_free(row)]):
         return 0
-    scores = model.score(stored_features(feed, rows))
+    try:
+        scores = model.score(stored_features(feed, rows))
+    except TROUBLE:
+        raise
+    except Exception as error:
+        if len(rows) > 1:
+            return sum(rescore(store, feed, model, [rows[row]["id"] for row in half]) for half in halves(len(rows)))
+        note_fault(feed.profile.name, "scoring", f"event {rows[0]['id']}", error)
+        return 0
     parts = zip(rows, scored_columns(model.version, scores), scores.members, strict=True)
     fresh = {row["id"]: (row["revision"], columns, members) for row, columns, members in parts}
 

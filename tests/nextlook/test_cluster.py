@@ -1,5 +1,6 @@
 """The commands on real Kafka and Elasticsearch, both over TLS and with a password."""
 
+import asyncio
 import json
 import secrets
 from contextlib import ExitStack
@@ -8,8 +9,8 @@ from types import SimpleNamespace
 import orjson
 import pytest
 
-from connectors.kafka.publisher import publish_once
-from connectors.kafka.topics import group_lag
+from connectors.kafka.publisher import Publisher, publish_once
+from connectors.kafka.topics import administering, group_lag
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import TRACES, VERDICTS
 from records.messages import Message
@@ -161,6 +162,25 @@ def test_replay_turns_what_a_topic_will_not_take_into_a_dead_letter(site):
     assert (sent.accepted, len(sent.rejected)) == (0, 1)
     (letter,) = eventually(lambda: site.store.find(DEAD_LETTERS, {"place": "big.jsonl:1"}, [], 5))
     assert "max.message.bytes" in letter["cause"]
+
+
+def test_a_tombstone_and_what_a_topic_will_not_take_hold_up_nothing(tmp_path, kafka_settings):
+    kafka = kafka_settings
+    theirs = [kafka.topic(stage, "suricata") for stage in ("context", "derived")]
+    with administering(kafka) as admin:  # made by the brokers' owner, with a lower limit than Nextlook's own
+        admin.create_topics({topic: {"configs": {"max.message.bytes": "100000"}} for topic in theirs})
+    alerts = sensor_alerts(5)
+    alerts[2] = orjson.dumps(orjson.loads(alerts[2]) | {"flow_id": secrets.token_hex(150_000)})
+
+    async def publish():
+        async with Publisher(kafka) as publisher:
+            await publisher.publish(kafka.topic("events", "suricata"), [None, *alerts], ["key"] * 6)
+
+    asyncio.run(publish())
+    home = Home(tmp_path, variables(kafka=kafka))
+    with home.serve(), home.runtime() as runtime:
+        eventually(lambda: runtime.store.count(EVENTS, {}) == 5 and not any(group_lag(kafka).values()))
+        assert runtime.store.count(DEAD_LETTERS, {}) == 0
 
 
 def test_a_worker_shows_its_lag_and_stops_cleanly_while_the_store_is_down(

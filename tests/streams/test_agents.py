@@ -6,6 +6,7 @@ from connectors.store import Added, StoreUnavailableError
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from features.parsing import AlertParser
 from features.stages import Feed
+from records.errors import NextlookError
 from records.profile_files import load_profile
 from streams import agents
 from streams.agents import Agents
@@ -81,15 +82,19 @@ def test_only_the_rows_that_failed_are_sent_again_and_a_refused_one_is_a_dead_le
     assert [row["cause"] for row in faulty.scan(DEAD_LETTERS, {})] == ["too large"]
 
 
-def test_a_failure_reaches_the_source_and_the_agents_carry_on(run, faulty):
+def test_trouble_reaches_the_source_and_the_agents_carry_on(run, faulty):
+    def newer_format(rows):
+        raise NextlookError("the index is of a newer format")
+
     async def scenario(running):
-        faulty.fault = lambda rows: 1 / 0
-        with pytest.raises(ZeroDivisionError):
+        faulty.fault = newer_format
+        with pytest.raises(NextlookError, match="newer"):
             await running.deliver("unsw", messages(flows(2)))
         faulty.fault = None
         return (await running.deliver("unsw", messages(flows(2)))).accepted
 
     assert run(scenario) == 2
+    assert faulty.count(DEAD_LETTERS, {}) == 0
 
 
 def test_stopping_while_the_store_is_down_acknowledges_nothing(run, faulty):

@@ -128,19 +128,20 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             await asyncio.wait(self._in_flight, timeout=_GRACE_SECONDS)
 
     async def _read(self, topic: str) -> None:
-        rewind = False
+        rewind, reached = False, dict[TopicPartition, int]()
         while partitions := [partition for partition in self._consumer.assignment() if partition.topic == topic]:
             try:
                 if rewind:
                     await self._rewind(partitions)
                 batch, rewind = await self._fetch(partitions), False
+                before, reached = reached, await self._positions(partitions)
             except Exception as error:
                 rewind = True
                 self._report(topic, error)
                 await asyncio.sleep(1)
                 continue
-            if batch:
-                task = asyncio.create_task(self._process(topic, batch, self._rebalances))
+            if batch or reached != before:
+                task = asyncio.create_task(self._process(topic, batch, reached, self._rebalances))
                 self._in_flight[task] = {partition: records[0].offset for partition, records in batch.items()}
                 task.add_done_callback(self._in_flight.pop)
                 await asyncio.wait([task])
@@ -163,6 +164,12 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
                 await self._start_over(partition, wanted)
         return {}
 
+    async def _positions(self, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, int]:
+        """Past what was fetched, and past transactions' markers, whose deletion would otherwise look like a gap."""
+        held = self._consumer.assignment().intersection(partitions)
+        fetched = [partition for partition in held if self._consumer.highwater(partition) is not None]
+        return {partition: await self._consumer.position(partition) for partition in fetched}
+
     async def _start_over(self, partition: TopicPartition, wanted: int | None) -> None:
         """Go to the oldest message, and commit that, so that anything deleted from now on shows as a gap."""
         oldest = (await self._consumer.beginning_offsets([partition]))[partition]
@@ -174,14 +181,17 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
             self._consumer.seek(partition, oldest)
         await self._commit({partition: oldest})
 
-    async def _process(self, topic: str, batch: dict[TopicPartition, list[Fetched]], rebalances: int) -> None:
+    async def _process(
+        self, topic: str, batch: dict[TopicPartition, list[Fetched]], ends: dict[TopicPartition, int], rebalances: int
+    ) -> None:
         # Stream context wants the order of sending. Merging keeps each partition's own order, whatever its clocks say.
         merged = list(heapq.merge(*batch.values(), key=attrgetter("timestamp")))
         wait = 0.1
         while True:
             try:
-                await self._handle(topic, merged)
-                return await self._commit({partition: records[-1].offset + 1 for partition, records in batch.items()})
+                if merged:
+                    await self._handle(topic, merged)
+                return await self._commit(ends)
             except Exception as error:
                 self._report(topic, error)
             await asyncio.sleep(random.uniform(wait / 2, wait))

@@ -5,12 +5,12 @@ import os
 from contextlib import asynccontextmanager
 
 import pytest
-from aiokafka import AIOKafkaConsumer
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import CorruptRecordException
 from kafka import TopicPartition
 from pydantic import ValidationError
 
-from connectors.kafka.connection import BrokerError
+from connectors.kafka.connection import BrokerError, client_options
 from connectors.kafka.messages import place_of, read_again
 from connectors.kafka.publisher import Publisher, TooLargeError, publish_once
 from connectors.kafka.reader import Gap, Reader
@@ -150,6 +150,28 @@ def test_offsets_lost_to_retention_are_a_gap_once(kafka_settings):
     kept, deleted = place_of(topic, 0, 21), place_of(topic, 0, 19)
     found = asyncio.run(read_again(settings, [deleted, kept, "alerts.csv:3"]))
     assert [(message.place, message.body) for message in found] == [(kept, VALUES[21])]
+
+
+def test_transactions_leave_no_lag_and_their_markers_are_no_gap(kafka_settings):
+    settings = kafka_settings.model_copy(update={"partitions": 1})
+    topic = settings.topic("events", "a")
+    create_topics(settings, [topic])
+
+    async def check():
+        producer = AIOKafkaProducer(**client_options(settings), transactional_id=topic)
+        async with producer, reading(settings) as member:
+            for value, end in ((b"kept", producer.commit_transaction), (b"aborted", producer.abort_transaction)):
+                await producer.begin_transaction()
+                await producer.send_and_wait(topic, value)
+                await end()
+            await until(lambda: committed(settings) == 4)  # each message, and the marker after it
+        assert member.values == [b"kept"]
+
+    asyncio.run(check())
+    with administering(settings) as admin:
+        admin.delete_records({TopicPartition(topic, 0): 4})
+    publish_once(settings, topic, [b"later"])
+    assert (group_lag(settings), read_all(settings, 1).gaps) == ({topic: 1}, [])
 
 
 def test_a_named_topic_is_read_once_it_exists(kafka_settings):

@@ -45,7 +45,7 @@ class Table:
     ecs: Mapping[str, str] = field(default_factory=dict)
     """The Elastic Common Schema's name for each column that has one."""
     bulk: bool = False
-    """Rows from `add`, `put` and `update` may take a second to reach queries. `get` and `modify` never lag."""
+    """What is written may take a second to reach queries. `get`, `modify` and `amend` always read it as it is."""
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,16 @@ and reads the minutes that differ. So an alert is found even if it comes weeks l
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from connectors.elastic.cluster import Cluster, ClusterError, explain
+from connectors.elastic.cluster import Cluster
+from connectors.elastic.scrolling import scroll, shortfall
 from connectors.store import Between, Store
 from connectors.tables.polling import POLLED_DAYS
 from records.base import DAY_MS, digest, now_ms
 from records.errors import NextlookError
+from records.limits import EVENT_DEPTH
 from records.messages import Message
 from records.settings.siem import PollSettings
 
@@ -30,7 +31,6 @@ _MINUTE = 60_000
 _PAGE = 1000
 _READ_AT_ONCE = 20_000
 """About as many documents are read between two writes of the ledger."""
-_SCROLL = "10m"
 
 
 class AlertIndex:
@@ -43,6 +43,8 @@ class AlertIndex:
         self._field, self._watched = field, watched
         self._path = f"/{quote(settings.index, safe='*,:')}"
         self._key = digest(repr((settings.url, settings.index, settings.profile, settings.query, field)).encode())
+        self.unread: str | None = None
+        """Why a part of the index did not answer. The rest is read, and that part once its counts are back."""
 
     def check(self) -> None:
         """A wrong name would otherwise look like an index in which nothing happens."""
@@ -89,43 +91,33 @@ class AlertIndex:
         if self._watched:
             inner["values"] = {"value_count": {"field": self._watched}}
         spans = {"date_histogram": {"field": self._field, "fixed_interval": f"{step}ms", "min_doc_count": 1}}
-        answer = self._search({"size": 0, "aggs": {"spans": spans | {"aggs": inner}}}, [(low, high)])
+        search = {"size": 0, "query": self._query([(low, high)]), "aggs": {"spans": spans | {"aggs": inner}}}
+        answer = self._noting_shortfall(self._cluster.request("POST", f"{self._path}/_search", search))
         return {
             span["key"]: [span["doc_count"], int(span["latest"]["value"]), span.get("values", {}).get("value", 0)]
             for span in answer.get("aggregations", {}).get("spans", {}).get("buckets", ())
         }
 
     def _read(self, spans: Sequence[tuple[int, int]], read: Reader) -> Counter[int] | None:
-        """How many documents each minute had. A scroll needs no tie-breaker, and OpenSearch has it too."""
+        """How many documents each minute had."""
         order = [{self._field: {"order": "asc", "unmapped_type": "date", "numeric_type": "date"}}]
-        answer = self._search({"size": _PAGE, "sort": order}, spans, scroll=_SCROLL)
         found: Counter[int] = Counter()
         done = True
-        try:
-            while hits := answer["hits"]["hits"]:
+        for answer in scroll(self._cluster, self._path, {"size": _PAGE, "query": self._query(spans), "sort": order}):
+            if hits := self._noting_shortfall(answer)["hits"]["hits"]:
                 done &= read([_message(hit) for hit in hits])
                 found.update(hit["sort"][0] // _MINUTE * _MINUTE for hit in hits)
-                if len(hits) < _PAGE:
-                    break
-                onward = {"scroll": _SCROLL, "scroll_id": answer["_scroll_id"]}
-                answer = _whole(self._cluster.request("POST", "/_search/scroll", onward))
-        finally:
-            with suppress(ClusterError, KeyError):  # it expires by itself
-                self._cluster.request("DELETE", "/_search/scroll", {"scroll_id": answer["_scroll_id"]})
         return found if done else None
 
-    def _search(self, body: dict[str, Any], spans: Sequence[tuple[int, int | None]], **parameters: str) -> Any:
+    def _query(self, spans: Sequence[tuple[int, int | None]]) -> dict[str, Any]:
         ranges = [{"range": {self._field: {"gte": low, "lt": high, "format": "epoch_millis"}}} for low, high in spans]
         wanted = [{"query_string": {"query": self._settings.query}}] if self._settings.query else []
-        query = {"bool": {"filter": wanted, "should": ranges, "minimum_should_match": 1}}
-        return _whole(self._cluster.request("POST", f"{self._path}/_search", body | {"query": query}, **parameters))
+        return {"bool": {"filter": wanted, "should": ranges, "minimum_should_match": 1}}
 
-
-def _whole(answer: Any) -> Any:
-    if answer["timed_out"] or answer["_shards"]["failed"]:
-        cause = next((failure["reason"] for failure in answer["_shards"].get("failures", ())), "it timed out")
-        raise ClusterError(f"part of the alert index did not answer: {explain(cause)}")
-    return answer
+    def _noting_shortfall(self, answer: Any) -> Any:
+        if cause := shortfall(answer):
+            self.unread = f"part of {self._settings.index} is not being read: {cause}"
+        return answer
 
 
 def _groups(minutes: dict[int, Mark]) -> list[list[int]]:
@@ -144,4 +136,7 @@ def _groups(minutes: dict[int, Mark]) -> list[list[int]]:
 def _message(hit: dict[str, Any]) -> Message:
     """The standard library writes what a faster one refuses, such as half a character."""
     place = f"{hit['_index']}/{hit['_id']}"
-    return Message(json.dumps(hit.get("_source", {}), separators=(",", ":")).encode(), place, place)
+    try:
+        return Message(json.dumps(hit.get("_source", {}), separators=(",", ":")).encode(), place, place)
+    except RecursionError:
+        return Message(b"", place, place, f"the event is nested deeper than the limit of {EVENT_DEPTH} levels")

@@ -13,7 +13,7 @@ INDEX_PRIVILEGES = ["create_index", "manage", "read", "write"]
 
 
 def check_cluster(store: ElasticStore, settings: ElasticsearchSettings) -> Iterator[Finding]:
-    pattern = f"{settings.index_prefix}-*"
+    pattern = store.indices.pattern
     if lacking := _lacking_privileges(store, pattern):
         yield Finding("Elasticsearch: this user lacks privileges", f"grant {', '.join(lacking)}")
         return

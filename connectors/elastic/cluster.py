@@ -12,8 +12,18 @@ from typing import Any
 from urllib.parse import urlencode
 
 import orjson
-from elastic_transport import ConnectionTimeout, JsonSerializer, TlsError, Transport, TransportError
+from elastic_transport import (
+    ConnectionTimeout,
+    JsonSerializer,
+    NodeConfig,
+    TlsError,
+    Transport,
+    TransportError,
+    Urllib3HttpNode,
+)
 from elastic_transport.client_utils import basic_auth_to_header, url_to_node_config
+from urllib3 import HTTPSConnectionPool
+from urllib3.exceptions import ConnectTimeoutError
 
 from connectors.store import StoreUnavailableError
 from records.errors import NextlookError
@@ -70,6 +80,15 @@ class _QuickJson(JsonSerializer):
             return json.loads(data.decode(errors="replace"))
 
 
+class _OwnAuthorityNode(Urllib3HttpNode):
+    """Trusts `ca_file` alone. The library would add every public authority to it."""
+
+    def __init__(self, config: NodeConfig) -> None:
+        super().__init__(config)
+        if isinstance(self.pool, HTTPSConnectionPool):
+            self.pool.ca_certs = None
+
+
 class Cluster:
     """Safe to share between threads. It never repeats a request, since only the caller knows whether that is safe."""
 
@@ -77,6 +96,7 @@ class Cluster:
         self.url = settings.url
         nodes = [url_to_node_config(url, use_default_ports_for_scheme=True) for url in settings.nodes]
         self._nodes = [node.replace(ssl_context=trust(settings)) if node.scheme == "https" else node for node in nodes]
+        self._node_class = _OwnAuthorityNode if settings.ca_file else Urllib3HttpNode
         self._transports: dict[int, Transport] = {}
         self._headers = {"accept": "application/json"} | authorization(settings)
         self._timeout = settings.timeout_seconds
@@ -85,15 +105,8 @@ class Cluster:
         self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None, **parameters: str | int
     ) -> Any:
         """The JSON of a successful answer, or a `ClusterError`. A body of bytes is sent as JSON lines."""
-        form = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
         try:
-            meta, answer = self._transport.perform_request(
-                method,
-                f"{path}?{urlencode(parameters)}" if parameters else path,
-                body=body,
-                headers=self._headers | {"content-type": form},
-                request_timeout=self._timeout,
-            )
+            meta, answer = self._send(method, f"{path}?{urlencode(parameters)}" if parameters else path, body)
         except TlsError as error:
             remedy = "check the scheme and host, and set ca_file to the authority that signed its certificate"
             raise ClusterError(f"TLS with {self.url} failed: {error.message}; {remedy}") from error
@@ -111,10 +124,25 @@ class Cluster:
     def close(self) -> None:
         self._transport.close()
 
+    def _send(self, method: str, target: str, body: Mapping[str, Any] | bytes | None) -> Any:
+        """A node that takes no connection has been sent nothing, so the next is tried."""
+        form = "application/x-ndjson" if isinstance(body, bytes) else "application/json"
+        headers, untried = self._headers | {"content-type": form}, len(self._nodes)
+        while True:
+            try:
+                return self._transport.perform_request(
+                    method, target, body=body, headers=headers, request_timeout=self._timeout
+                )
+            except TransportError as error:
+                untried -= 1
+                if not (untried and isinstance(error.__cause__, ConnectTimeoutError)):  # which covers a refusal
+                    raise
+
     @property
     def _transport(self) -> Transport:
         """This process's own. A forked child that used its parent's sockets would read answers meant for others."""
         if (process := os.getpid()) not in self._transports:
-            transport = Transport(self._nodes, max_retries=0, serializers={"application/json": _QuickJson()})
+            serializers = {"application/json": _QuickJson()}
+            transport = Transport(self._nodes, self._node_class, max_retries=0, serializers=serializers)
             self._transports.setdefault(process, transport)
         return self._transports[process]

@@ -19,6 +19,7 @@ class Indices:
         self._cluster = cluster
         self._settings = settings
         self._ready: set[Table] = set()
+        self.pattern = f"{settings.index_prefix}-*"
 
     def name(self, table: Table) -> str:
         return f"{self._settings.index_prefix}-{table.name}"

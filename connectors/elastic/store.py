@@ -3,7 +3,6 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 from elasticsearch.dsl import A
@@ -13,14 +12,14 @@ from connectors.elastic.cluster import Cluster, ClusterError, explain
 from connectors.elastic.documents import document_id, field_name, source_filter, to_row
 from connectors.elastic.indices import Indices
 from connectors.elastic.query import matching, sorting
-from connectors.store import Added, Kind, Row, StoreUnavailableError, Table, Where
+from connectors.elastic.scrolling import scroll, shortfall
+from connectors.store import Added, Kind, OneOf, Row, StoreUnavailableError, Table, Where
 from records.errors import NextlookError
 from records.pages import pages
 from records.settings.elasticsearch import ElasticsearchSettings
 
 _PAGE = 1000
 _PAGE_OF_BYTES = 50  # such a column may hold megabytes
-_SCROLL = "15m"
 _ATTEMPTS = 50
 
 
@@ -54,9 +53,9 @@ class ElasticStore:
             changed = changes | {"id": row_id}
             if found:
                 unchanged = {"if_seq_no": found["_seq_no"], "if_primary_term": found["_primary_term"]}
-                outcome = self._write(table, "update", [changed], refresh=True, **unchanged)
+                outcome = self._write(table, "update", [changed], refresh=not table.bulk, **unchanged)
             else:
-                outcome = self._write(table, "create", [changed], refresh=True)
+                outcome = self._write(table, "create", [changed], refresh=not table.bulk)
             if not outcome.conflicts and not outcome.absent:
                 return (row or to_row(table, {})) | changed
             time.sleep(random.uniform(0, 0.005 * attempt))
@@ -80,8 +79,7 @@ class ElasticStore:
     def find(
         self, table: Table, where: Where, order: Sequence[str], limit: int, columns: Sequence[str] | None = None
     ) -> list[Row]:
-        body = {"size": limit, "sort": sorting(table, order), "_source": source_filter(table, columns)}
-        answer = self._search(table, where, body | {"track_total_hits": False})
+        answer = self._search(table, where, _listing(table, order, limit, columns))
         return [to_row(table, hit["_source"], columns) for hit in answer["hits"]["hits"]]
 
     def scan(
@@ -89,33 +87,29 @@ class ElasticStore:
     ) -> Iterator[Row]:
         kinds = [kind for column, kind in table.columns.items() if columns is None or column in columns]
         size = _PAGE_OF_BYTES if Kind.BYTES in kinds else _PAGE
-        body = {"size": size, "sort": sorting(table, order), "_source": source_filter(table, columns)}
-        # A scroll is the one consistent cursor that Elasticsearch and OpenSearch spell alike.
-        answer = self._search(table, where, body, scroll=_SCROLL)
-        try:
-            while True:
-                hits = answer["hits"]["hits"]
-                yield from (to_row(table, hit["_source"], columns) for hit in hits)
-                if len(hits) < size:
-                    return
-                cursor = {"scroll": _SCROLL, "scroll_id": answer["_scroll_id"]}
-                answer = self._whole(table, self.cluster.request("POST", "/_search/scroll", cursor))
-        finally:
-            with suppress(ClusterError):  # it expires by itself
-                self.cluster.request("DELETE", "/_search/scroll", {"scroll_id": answer["_scroll_id"]})
+        # Nearly every scan fits one page. A cursor would cost it a second request, and a node allows only 500.
+        if len(rows := self.find(table, where, order, size, columns)) < size:
+            yield from rows
+            return
+        search = _listing(table, order, size, columns) | {"query": matching(table, where)}
+        for answer in scroll(self.cluster, f"/{self.indices.name(table)}", search):
+            yield from (to_row(table, hit["_source"], columns) for hit in self._whole(table, answer)["hits"]["hits"])
 
     def count(self, table: Table, where: Where) -> int:
         return int(self._search(table, where, {"size": 0, "track_total_hits": True})["hits"]["total"]["value"])
 
     def tally(self, table: Table, where: Where, column: str, limit: int) -> dict[Any, int]:
-        return self._buckets(table, where, A("terms", field=field_name(table, column), size=limit).to_dict())
+        # By default the cluster first numbers every value in the index, and again after each refresh.
+        few = {"execution_hint": "map"} if isinstance(where.get(column), OneOf) else {}
+        return self._buckets(table, where, A("terms", field=field_name(table, column), size=limit, **few).to_dict())
 
     def histogram(self, table: Table, where: Where, column: str, step: int) -> dict[int, int]:
         steps = A("date_histogram", field=field_name(table, column), fixed_interval=f"{step}ms", min_doc_count=1)
         return self._buckets(table, where, steps.to_dict())
 
     def delete(self, table: Table, where: Where) -> int:
-        self.refresh(table)
+        if table.bulk:
+            self.refresh(table)
         deleted = 0
         for page in pages(self.scan(table, where, columns=()), 10 * _PAGE):
             deleted += len(page) - len(self._write(table, "delete", page, refresh=False).absent)
@@ -140,9 +134,9 @@ class ElasticStore:
             raise NextlookError(f"the index {index} refused the row {row_id}: {cause}")
         return outcome
 
-    def _request(self, table: Table, endpoint: str, body: dict[str, Any] | None = None, **parameters: str) -> Any:
+    def _request(self, table: Table, endpoint: str, body: dict[str, Any] | None = None) -> Any:
         try:
-            return self.cluster.request("POST", f"/{self.indices.ready(table)}/{endpoint}", body, **parameters)
+            return self.cluster.request("POST", f"/{self.indices.ready(table)}/{endpoint}", body)
         except ClusterError as error:
             if error.kind == "index_not_found_exception":
                 self.indices.forget()
@@ -160,18 +154,19 @@ class ElasticStore:
                 if found["found"]:
                     yield found
 
-    def _search(self, table: Table, where: Where, body: dict[str, Any], **parameters: str) -> Any:
-        return self._whole(
-            table, self._request(table, "_search", body | {"query": matching(table, where)}, **parameters)
-        )
+    def _search(self, table: Table, where: Where, body: dict[str, Any]) -> Any:
+        search = {"query": matching(table, where), "track_total_hits": False} | body
+        return self._whole(table, self._request(table, "_search", search))
 
     def _whole(self, table: Table, answer: Any) -> Any:
-        """A search answers 200 with what the healthy shards hold, which would pass for missing rows."""
-        shards = answer["_shards"]
-        if shards["successful"] < shards["total"] or answer["timed_out"]:
-            raise StoreUnavailableError(f"some shards of {self.indices.name(table)} did not answer")
+        if cause := shortfall(answer):
+            raise StoreUnavailableError(f"{self.indices.name(table)}: {cause}")
         return answer
 
     def _buckets(self, table: Table, where: Where, aggregation: dict[str, Any]) -> dict[Any, int]:
         answer = self._search(table, where, {"size": 0, "aggs": {"by": aggregation}})
         return {bucket["key"]: bucket["doc_count"] for bucket in answer["aggregations"]["by"]["buckets"]}
+
+
+def _listing(table: Table, order: Sequence[str], size: int, columns: Sequence[str] | None) -> dict[str, Any]:
+    return {"size": size, "sort": sorting(table, order), "_source": source_filter(table, columns)}

@@ -48,12 +48,14 @@ def poll(runtime: Runtime, turn: Turn, deliver: Callable[[Sequence[Message]], ob
             alerts = AlertIndex(cluster, runtime.store, settings, settings.time_field)
             if (cursor := alerts.poll(state["start"], take_alerts)) is None:
                 alerts.check()
+            closures = AlertIndex(cluster, runtime.store, settings, CHANGED, watched=TAGS)
             if takes_closures(settings, profile):
-                closures = AlertIndex(cluster, runtime.store, settings, CHANGED, watched=TAGS)
                 closures.poll(state["start"], partial(take_closures, runtime, settings, take_alerts))
-    except NextlookError as error:
+            if unread := alerts.unread or closures.unread:
+                raise NextlookError(unread)
+    except Exception as error:  # whatever one index holds, the other polls go on
         if str(error) != state["error"]:
-            log.error("polling %s: %s", turn.name, error)
+            log.error("polling %s: %s", turn.name, error, exc_info=not isinstance(error, NextlookError))
         turn.note(error=str(error))
     else:
         turn.note(cursor=cursor, polled=now_ms(), error=None)

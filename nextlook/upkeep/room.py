@@ -49,7 +49,7 @@ class Room:
 
         assert isinstance(self._store, ElasticStore)
         with suppress(StoreUnavailableError):  # the next write will say what is wrong, if anything is
-            for node, free, blocked_at in node_disks(self._store.cluster):
+            for node, free, blocked_at in node_disks(self._store):
                 if finding := _finding(f"the node {node}", free, blocked_at + self._least):
                     return finding
         return None

@@ -1,13 +1,16 @@
 """What the contract does not cover: signing in, and a cluster that is unwell."""
 
 import multiprocessing
+import socket
 from base64 import b64encode
 from contextlib import closing
 
+import certifi
 import pytest
 from pydantic import SecretStr, ValidationError
 
 from connectors.elastic import ElasticStore
+from connectors.elastic.disks import flood_stage, node_disks
 from connectors.elastic.documents import fields
 from connectors.store import FORMAT_VERSION, Kind, Mentions, StoreUnavailableError, Table
 from connectors.tables import all_tables
@@ -100,6 +103,58 @@ def test_certificates_are_verified(elasticsearch_settings, change):
     settings = elasticsearch_settings.model_copy(update={"ca_file": None} if change == "authority" else other_name)
     with pytest.raises(StoreUnavailableError, match=r"TLS.*ca_file"), closing(ElasticStore(settings)) as store:
         store.count(NOTES, {})
+
+
+def test_with_a_ca_file_no_public_authority_is_trusted(elasticsearch_settings, monkeypatch):
+    monkeypatch.setattr("elastic_transport._node._http_urllib3.DEFAULT_CA_CERTS", str(elasticsearch_settings.ca_file))
+    settings = elasticsearch_settings.model_copy(update={"ca_file": certifi.where()})
+    with pytest.raises(StoreUnavailableError, match="TLS"), closing(ElasticStore(settings)) as store:
+        store.count(NOTES, {})
+
+
+def test_a_node_that_is_down_fails_no_request(opensearch_settings):
+    with socket.socket() as down:
+        down.bind(("127.0.0.1", 0))  # and never listens
+        urls = f"http://127.0.0.1:{down.getsockname()[1]},{opensearch_settings.url}"
+        with closing(ElasticStore(opensearch_settings.model_copy(update={"url": urls}))) as store:
+            assert not store.add(NOTES, ROWS).existing
+            assert store.count(NOTES, {}) == len(ROWS)
+
+
+def test_a_short_scan_is_one_request_and_a_claim_forces_no_refresh(opensearch):
+    table = Table("many", {"size": Kind.INTEGER}, bulk=True)
+    index = opensearch.indices.ready(table)
+    opensearch.cluster.request("PUT", f"/{index}/_settings", {"refresh_interval": -1})
+    opensearch.modify(table, "a", lambda _: {"size": 1})
+    assert list(opensearch.scan(table, {})) == []
+    assert opensearch.cluster.request("GET", f"/{index}/_stats/search")["_all"]["total"]["search"]["scroll_total"] == 0
+
+
+def test_only_the_disks_under_the_store_count(either):
+    assert list(node_disks(either)) == []
+    either.indices.ready(NOTES)
+    assert len(list(node_disks(either))) == 1
+
+
+def test_the_flood_stage_is_the_clusters_own(opensearch):
+    opensearch.indices.ready(NOTES)
+    ((_, _, usual),) = node_disks(opensearch)
+    setting = "cluster.routing.allocation.disk.watermark.flood_stage"
+    opensearch.cluster.request("PUT", "/_cluster/settings", {"persistent": {setting: "99%"}})
+    try:
+        ((_, _, raised),) = node_disks(opensearch)
+    finally:
+        opensearch.cluster.request("PUT", "/_cluster/settings", {"persistent": {setting: None}})
+    assert 0 < raised < usual
+
+
+@pytest.mark.parametrize(
+    ("stage", "headroom", "gigabytes"),
+    [("95%", "100GB", 100), ("95%", "-1", 200), ("0.9", "-1", 400), ("5gb", "-1", 5)],
+)
+def test_each_form_of_the_flood_stage(stage, headroom, gigabytes):
+    name = "cluster.routing.allocation.disk.watermark.flood_stage"
+    assert flood_stage({name: stage, f"{name}.max_headroom": headroom}, 4000 << 30) == gigabytes << 30
 
 
 def test_forked_processes_do_not_share_a_connection(elasticsearch):

@@ -7,7 +7,7 @@ import pytest
 from connectors.elastic import Cluster, alert_index
 from connectors.feedback import read_verdicts
 from connectors.polling import Turn, poll_states
-from connectors.tables.events import EVENTS
+from connectors.tables.events import DEAD_LETTERS, EVENTS
 from nextlook.jobs.polling import poll
 from nextlook.labelling.closures import closure_label
 from records.base import iso
@@ -85,6 +85,26 @@ def test_the_cursor_moves_only_past_what_was_delivered(siem):
     assert poll_states(siem.soc.store)[0]["error"] == "no room"
     assert siem.poll(holder="another") == {}
     assert siem.poll() == {"a": None}
+
+
+def test_a_lost_shard_is_reported_and_holds_up_no_other(siem):
+    nowhere = {"settings": {"routing.allocation.require._name": "a node that has left"}}
+    siem.cluster.request("PUT", f"/{siem.index}-lost", nowhere, wait_for_active_shards=0)
+    siem.write(elastic("a", siem.now))
+    assert siem.poll() == {"a": None}
+    (state,) = poll_states(siem.soc.store)
+    assert ("1 of 3 shards did not answer" in state["error"], state["polled"]) == (True, None)
+
+
+@pytest.mark.servers
+@pytest.mark.parametrize("siem", ["elasticsearch"], indirect=True)  # OpenSearch refuses it
+def test_a_document_nested_as_deep_as_the_server_allows_is_kept_and_holds_up_nothing(siem):
+    deep = json.dumps(elastic("deep", siem.now)).encode()[:-1] + b',"a":%b1%b}' % (b"[" * 990, b"]" * 990)
+    lines = b'{"index":{}}\n%b\n' % deep
+    assert not siem.cluster.request("POST", f"/{siem.index}/_bulk", lines, refresh="true")["errors"]
+    siem.write(elastic("a", siem.now))
+    assert "a" in siem.poll()
+    assert siem.soc.store.count(EVENTS, {}) + siem.soc.store.count(DEAD_LETTERS, {}) == 2  # a letter on Python 3.11
 
 
 def test_a_wrong_name_is_reported(siem):

@@ -25,7 +25,7 @@ def import_objects(settings: ElasticsearchSettings, objects: bytes) -> int:
 
 def check_kibana(settings: ElasticsearchSettings) -> Iterator[Finding]:
     found = _request(settings, "GET", "/api/data_views")["data_view"]
-    if any(view["id"] == f"{settings.index_prefix}-events" for view in found):
+    if any(view["title"] == f"{settings.index_prefix}-events" for view in found):  # a second space gets other ids
         yield Finding(f"Kibana: the views are installed at {settings.kibana_url}")
     else:
         yield Finding(f"Kibana: the views are not installed at {settings.kibana_url}", "run nextlook setup")

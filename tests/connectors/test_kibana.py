@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from connectors.elastic.documents import fields
-from connectors.kibana import import_objects, saved_objects
+from connectors.kibana import check_kibana, import_objects, saved_objects
 from connectors.tables import all_tables
 from records.errors import NextlookError
 from records.settings.elasticsearch import ElasticsearchSettings
@@ -85,6 +85,12 @@ def test_the_shipped_file_is_current():
     """`nextlook setup --kibana-file kibana/nextlook.ndjson` writes it."""
     shipped = Path(__file__).parents[2] / "kibana" / "nextlook.ndjson"
     assert shipped.read_bytes() == saved_objects("nextlook", ServerSettings().console_url, ["email"])
+
+
+def test_views_are_found_in_a_space_that_gave_them_other_ids(monkeypatch):
+    listed = {"data_view": [{"id": "0b6a3a1e", "title": "nextlook-events"}]}
+    monkeypatch.setattr("connectors.kibana.api._request", lambda *_: listed)
+    assert [finding.remedy for finding in check_kibana(ElasticsearchSettings())] == [None]
 
 
 def test_an_import_that_answers_200_with_errors_is_a_failure():

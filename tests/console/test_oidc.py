@@ -45,6 +45,15 @@ def test_the_wrong_claims_give_no_session(world, claims, reason):
     assert (place, client.get("session").status_code) == (f"/refused/{reason}", 401)
 
 
+@pytest.mark.parametrize(("subject", "status"), [("terse", 200), ("someone else", 401)])
+def test_groups_may_come_as_user_info_of_the_same_subject(world, monkeypatch, subject, status):
+    world.provider.claims = {"sub": "terse"}
+    monkeypatch.setattr(world.provider, "user_info", {"sub": subject, "groups": ["soc"]})
+    client = world.anonymous()
+    client.get("oidc/start", follow_redirects=True)
+    assert client.get("session").status_code == status
+
+
 def test_a_token_signed_with_another_key_gives_no_session(world, monkeypatch):
     monkeypatch.setattr(world.provider, "signing_key", new_key())
     client, place = attempt(world)

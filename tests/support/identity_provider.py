@@ -26,6 +26,8 @@ class IdentityProvider(ThreadingHTTPServer):
         self.published_key = self.signing_key = new_key()
         self.claims = {}
         """Those of the next person to sign in. They replace the standard ones, so a test can spoil any."""
+        self.user_info = {}
+        """What it says of them beside the ID token."""
         self.codes = {}
 
     def __enter__(self):
@@ -52,8 +54,10 @@ class _Handler(BaseHTTPRequestHandler):
         provider, url = self.server, urlsplit(self.path)
         if url.path == "/.well-known/openid-configuration":
             paths = {"authorization_endpoint": "/authorize", "token_endpoint": "/token", "jwks_uri": "/keys"}
-            endpoints = {name: provider.url + path for name, path in paths.items()}
+            endpoints = {name: provider.url + path for name, path in (paths | {"userinfo_endpoint": "/me"}).items()}
             self._answer(200, endpoints | {"issuer": provider.url, "id_token_signing_alg_values_supported": ["ES256"]})
+        elif url.path == "/me":
+            self._answer(200, {"sub": provider.claims["sub"]} | provider.user_info)
         elif url.path == "/keys":
             self._answer(200, {"keys": [provider.published_key.as_dict(private=False)]})
         else:

@@ -53,10 +53,21 @@ async def finish_oidc(request: Request, service: Running) -> RedirectResponse:
     runtime = service.runtime
     provider = _provider(runtime.settings.oidc)
     try:
-        claims = (await provider.authorize_access_token(request))["userinfo"]
+        claims = await _claims(provider, request, runtime.settings.oidc)
     except Exception as error:
         return _refusal(runtime, "provider", error)
     return await asyncio.to_thread(_admit, request, runtime, claims)
+
+
+async def _claims(provider: Any, request: Request, oidc: OidcSettings) -> dict[str, Any]:
+    """The standard lets a provider keep all but the subject out of the ID token, and give it as user info."""
+    token = await provider.authorize_access_token(request)
+    claims = dict(token["userinfo"])
+    if oidc.groups_claim not in claims and "userinfo_endpoint" in provider.server_metadata:
+        more = await provider.userinfo(token=token)
+        if more["sub"] == claims["sub"]:
+            return dict(more) | claims
+    return claims
 
 
 def _admit(request: Request, runtime: Runtime, claims: dict[str, Any]) -> RedirectResponse:

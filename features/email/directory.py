@@ -1,7 +1,9 @@
 """The optional table of employees."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
+from itertools import chain
 from zoneinfo import ZoneInfo
 
 from features.email.addresses import addresses, mailbox
@@ -12,25 +14,35 @@ from records.messages import Record
 from records.profile import Source
 from records.values import DateOrder, date_orders, parse_time, quote
 
-_ADDRESS = ("address", "email", "e-mail", "email_address", "mail", "user_principal_name")
-_NAME = ("name", "display_name", "full_name", "employee_name")
+_ADDRESS = (
+    "email", "e-mail", "email_address", "e-mail_address", "work_email", "mail", "primary_email", "primary_smtp_address",
+    "email_address_[required]", "user_principal_name",
+)  # fmt: skip
+_NAMES = (
+    ("name", "display_name", "full_name", "employee_name"),
+    ("first_name", "given_name", "first_name_[required]"),
+    ("last_name", "surname", "family_name", "last_name_[required]"),
+)
 _WORDS = (("role", "job_title", "title"), ("location", "office_location", "office"), ("status", "employment_status"))
 _DATES = (
     ("hire_date", "hired", "hired_date", "start_date", "employee_hire_date"),
     ("leaving_date", "leave_date", "end_date", "termination_date", "employee_leave_date_time"),
 )
+_NO_DATE = re.compile(r"(?:\d\d?[./-]\d\d?[./-])?(?:0000|0001|1601|9999)(?:\b|1231)|(?:0+|2958465)$")
+"""How personnel systems and Active Directory write that there is none."""
 
 
 def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: ZoneInfo) -> dict[str, Employee]:
     """Employees by address, from rows behind their places. A row may list several addresses."""
     listed = list(rows)
-    fields = (_ADDRESS, _NAME, *_WORDS, *_DATES)
-    columns = FieldReader((name for names in fields for name in names), source.missing).read([row for _, row in listed])
-    if listed and not columns.has(_ADDRESS):
+    others = (*_NAMES, *_WORDS, *_DATES)
+    columns = FieldReader(chain(["address"], _ADDRESS, *others), source.missing).read([row for _, row in listed])
+    fields = (_ADDRESS if columns.has(_ADDRESS) else ("address",), *others)  # beside an email, it is a street
+    if listed and not columns.has(fields[0]):
         raise NextlookError(f"{listed[0][0]}: the directory needs a column named address or email")
     order = source.date_order or _date_order([text for names in _DATES for text in columns.texts(names) if text])
     employees = {}
-    for (place, _), written, name, *rest in zip(listed, *map(columns.texts, fields), strict=True):
+    for (place, _), written, name, first, last, *rest in zip(listed, *map(columns.texts, fields), strict=True):
         role, location, status = (word and word.casefold() for word in rest[: len(_WORDS)])
         try:
             hired, leaving = (_date(text, zone, order) if text else None for text in rest[len(_WORDS) :])
@@ -38,12 +50,15 @@ def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: Zon
             raise NextlookError(f"{place}: {error}") from None
         if written and not addresses(written):
             raise NextlookError(f"{place}: {quote(written)} is not an address")
+        name = name or " ".join(filter(None, (first, last))) or None
         for address in addresses(written or ""):
             employees[mailbox(address)] = Employee(name, role, location, status, hired, leaving)
     return employees
 
 
-def _date(text: str, zone: ZoneInfo, order: DateOrder | None) -> float:
+def _date(text: str, zone: ZoneInfo, order: DateOrder | None) -> float | None:
+    if _NO_DATE.match(text):
+        return None
     if len(text) == 5 and text.isdecimal():  # a spreadsheet's count of days
         text = (date(1899, 12, 30) + timedelta(days=int(text))).isoformat()
     return parse_time(text, zone, order)

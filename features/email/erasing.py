@@ -4,12 +4,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from features.email.addresses import Boundary, domain_of
+from features.email.addresses import Boundary, domain_of, mailbox
 from features.email.case import Case
 from features.email.mail import Attachment, Mail
 from features.email.masking import NameMask, shown_event, spellings
 from features.email.vault import Vault
-from features.email.wording import name_parts
 from features.events import Event
 from records.erasure import ERASED, Names, scrub
 
@@ -40,7 +39,7 @@ def case_without(case: Case, names: Names) -> Case | None:
 
 
 def _mail_without(mail: Mail, names: Names) -> Mail | None:
-    if mail.sender in names:
+    if mailbox(mail.sender) in names:
         return None
     text = partial(_text, mail, names)
     return replace(
@@ -53,12 +52,12 @@ def _mail_without(mail: Mail, names: Names) -> Mail | None:
 
 def _address(address: str, names: Names) -> str:
     """The domain stays, so that the email is still outbound or internal."""
-    return f"erased@{domain_of(address)}" if address in names else address
+    return f"erased@{domain_of(address)}" if mailbox(address) in names else address
 
 
 def _text(mail: Mail, names: Names, text: str) -> str:
     """In an email to the person, even a part of their name is theirs."""
     text = scrub(text, names)
-    for address in mail.recipients.keys() & names:
-        text = NameMask(spellings(name_parts(address)), ERASED).text(text)
+    for address in set(map(mailbox, mail.recipients)).intersection(names):
+        text = NameMask(spellings(address), ERASED).text(text)
     return text

@@ -27,7 +27,8 @@ class _Fields(NamedTuple):
     id: Any = ("message_trace_id", "network_message_id", "id", "message_id", *_gmail("rfc2822_message_id"))
     time: Any = ()  # the profile's, since the file readers need them too
     sender: Any = ("sender", "from", "sender_address", "sender_from_address", *_gmail("source.from_header_address"))
-    envelope_sender: Any = _gmail("source.address")
+    envelope_sender: Any = ("sender_mail_from_address", *_gmail("source.address"))
+    gmail_user: Any = ("actor.email",)
     sender_name: Any = ("sender_name", "sender_display_name", *_gmail("source.from_header_displayname"))
     to: Any = ("to",)
     cc: Any = ("cc",)
@@ -48,8 +49,10 @@ class _Fields(NamedTuple):
 _PAGE_KEYS = ("value", "records", "items", "results", "Results", "d")
 _DEFENDER_TABLES = ("EmailEvents", "EmailAttachmentInfo")
 _GMAIL_DELIVERIES = {"0", "1", "2", "5", "6", "11"}  # the rest tell what a reader did with a message
+_GMAIL_SENDINGS = {"1", "11"}
 _NULL_SENDERS = ("<>", "mailer-daemon")
 _BETWEEN_NAMES = re.compile(r"[;|\n]|,(?:(?<=\.\w\w,)|(?<=\.\w{3},)|(?<=\.\w{4},))")
+_BETWEEN_QUOTED_NAMES = re.compile(r"""['"], ?['"]""")
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.'\s])\d{3}(\1\d{3})*")
 _LARGEST_COUNT = 1e15
 _NOT_A_MAIL = "it has no sender and no time, so it is in none of the email formats"
@@ -78,7 +81,7 @@ def unwrap(record: Record) -> Record | None:
         events = record.get("events")
         event = events[0] if isinstance(events, list) and events else events
         inner = _parameters(event.get("parameters") if isinstance(event, dict) else None)
-        return record | inner if "message_info" in inner else None
+        return record | inner if any(name.startswith("message_info") for name in inner) else None
     return record
 
 
@@ -116,13 +119,19 @@ class MailReader:
                 yield error, None
 
     def _mail(self, fields: _Fields) -> Mail | None:
-        if fields.gmail_event is not ABSENT and (self._text(fields.gmail_event) or "0") not in _GMAIL_DELIVERIES:
+        gmail_event = "0" if fields.gmail_event is ABSENT else self._text(fields.gmail_event) or "0"
+        if gmail_event not in _GMAIL_DELIVERIES:
             return None
+        if fields.gmail_user is not ABSENT and not (self._text(fields.sender) or self._text(fields.envelope_sender)):
+            # The Reports API can leave the sender out, and name only the user whose mailbox it happened in.
+            if gmail_event not in _GMAIL_SENDINGS:
+                return None
+            fields = fields._replace(sender=fields.gmail_user)
         if fields.time is ABSENT and fields.sender is ABSENT:
             raise ValueError(_NOT_A_MAIL)
         written = fields.sender if isinstance(fields.sender, str) else self._text(fields.sender) or ""
         if (sender := self._sender(written, fields.envelope_sender)) is None:
-            if written.strip().lower() in _NULL_SENDERS:
+            if (written.strip() or self._text(fields.envelope_sender) or "").lower() in _NULL_SENDERS:
                 return None
             raise ValueError("the sender is not an address" if self._scalar(written) else "it has no sender")
         if (time := self._converted("time", fields.time, self._time)) is None:
@@ -137,7 +146,7 @@ class MailReader:
             sender,
             recipients,
             None if fields.id is ABSENT else self._text(fields.id),
-            display_name(written) if fields.sender_name is ABSENT else self._text(fields.sender_name),
+            (fields.sender_name is not ABSENT and self._text(fields.sender_name)) or display_name(written),
             " ".join(subject[: 2 * TEXT_LENGTH].split()) if isinstance(subject, str) else self._text(subject),
             self._count("size", fields.size) or None,  # a trace gives 0 when it does not know
             self._count("attachment_count", fields.attachment_count),
@@ -215,6 +224,8 @@ def _split_names(text: str) -> Any:
             return orjson.loads(text)
         except orjson.JSONDecodeError:
             pass
+    if text.startswith(("['", '["')) and text.endswith(("']", '"]')):  # a list as pandas writes it into a cell
+        return _BETWEEN_QUOTED_NAMES.split(text[2:-2])
     return _BETWEEN_NAMES.split(text)
 
 

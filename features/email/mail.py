@@ -39,6 +39,11 @@ class Mail(Sealable):
     """The source tells blind copies apart, so that finding none means that there are none."""
     employee: Employee | None = None
 
+    @property
+    def sender_names(self) -> tuple[str, str | None, str | None]:
+        """The address, the display name and the directory's name."""
+        return self.sender, self.sender_name, self.employee and self.employee.name
+
     def joined(self, other: "Mail") -> "Mail":
         """This email with what another of its records adds. Joining the same record again changes nothing."""
         recipients = dict(self.recipients)

@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import filterfalse
 
 import orjson
 
 from features.email.addresses import ADDRESS, Boundary, mailbox
 from features.email.mail import Mail
 from features.email.vault import Vault
-from features.email.wording import NameParts, name_forms, name_parts, plain
+from features.email.wording import is_unspaced, name_forms, name_parts, plain
 from features.events import Event
 from records.base import iso
 from records.messages import Record
@@ -23,6 +24,9 @@ _SHORTEST_WORD = 2
 _SHORTEST_INSIDE = 5
 """A shorter name is masked inside a longer word only in an address: Ann must not spoil "annual"."""
 _SHORTEST_INSIDE_ADDRESS = 3
+_SHORTEST_ACCOUNT = 4
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_WRITTEN_OUT = re.compile(r"(?<=[aou])e|(?<=a)a")
 _FEW = 256
 """More spellings than this, as a mailing to colleagues brings, are looked for only as whole words."""
 
@@ -35,6 +39,9 @@ class NameMask:
     def text(self, text: str, shortest_inside: int = _SHORTEST_INSIDE) -> str:
         if len(self.spellings) <= _FEW and not any(map(plain(text).__contains__, self.spellings)):
             return text
+        for account in sorted(filterfalse(str.isalpha, self.spellings), key=len, reverse=True)[:_FEW]:
+            if account in text.lower():
+                text = re.sub(rf"(?<!\d){re.escape(account)}(?!\d)", self.stand_in, text, flags=re.IGNORECASE)
         return _LETTERS.sub(lambda match: self._word(match[0], shortest_inside), text)
 
     def _word(self, word: str, shortest_inside: int) -> str:
@@ -48,17 +55,19 @@ class NameMask:
             if masked != word:
                 return masked
         few = self.spellings if len(self.spellings) <= _FEW else ()
-        return self.stand_in if any(len(name) >= shortest_inside and name in letters for name in few) else word
+        inside = any(name in letters and (len(name) >= shortest_inside or is_unspaced(name)) for name in few)
+        return self.stand_in if inside else word
 
 
 @lru_cache(maxsize=8192)
-def spellings(names: NameParts) -> frozenset[str]:
-    """Each word of a name, and its joined forms."""
-    return frozenset(spelling for spelling in name_forms(names).union(*names) if len(spelling) >= _SHORTEST_WORD)
-
-
-def sender_names(mail: Mail) -> NameParts:
-    return name_parts(mail.sender, mail.sender_name, mail.employee and mail.employee.name)
+def spellings(address: str, *names: str | None) -> frozenset[str]:
+    """Each word of a person's names and its joined forms, as Müller and as Mueller, and an account such as u1042."""
+    parts = name_parts(address, *names, *(name.lower().translate(_UMLAUTS) for name in names if name))
+    found = {spelling for spelling in name_forms(parts).union(*parts) if len(spelling) >= _SHORTEST_WORD}
+    found |= {_WRITTEN_OUT.sub("", spelling) for spelling in found if len(spelling) >= _SHORTEST_INSIDE}
+    if len(account := address.rpartition("@")[0]) >= _SHORTEST_ACCOUNT and any(map(str.isdigit, account)):
+        found.add(account)
+    return frozenset(found)
 
 
 def header_fields(mail: Mail, address: Callable[[str], str] = str, text: Callable[[str], str] = str) -> Record:
@@ -83,7 +92,7 @@ def shown_event(record: Event, mail: Mail, boundary: Boundary, vault: Vault) -> 
     outbound = len(internal) < len(mail.recipients)
     source_id, title = mail.source_id, None
     if source_id and "@" in source_id:  # some clients put their user's name in a Message-ID
-        source_id = NameMask(spellings(sender_names(mail)), SENDER).text(source_id)
+        source_id = NameMask(spellings(*mail.sender_names), SENDER).text(source_id)
     if outbound:
         fields = _masked_fields(mail, internal, boundary, vault)
         title = fields.get("subject") or "(no subject)"
@@ -95,8 +104,8 @@ def shown_event(record: Event, mail: Mail, boundary: Boundary, vault: Vault) -> 
 
 
 def _masked_fields(mail: Mail, colleagues: list[str], boundary: Boundary, vault: Vault) -> Record:
-    own = spellings(sender_names(mail))
-    others = frozenset[str]().union(*map(spellings, map(name_parts, colleagues)))
+    own = spellings(*mail.sender_names)
+    others = frozenset[str]().union(*map(spellings, colleagues))
     texts = " ".join([mail.subject or "", *[file.name for file in mail.attachments or ()]])
     letters = plain(" ".join([texts, *mail.recipients.keys() - colleagues]))
     if "@" in texts or any(map(letters.__contains__, own | others if others else own)):

@@ -8,8 +8,7 @@ from typing import Any
 from features.email.addresses import Boundary, domain_of
 from features.email.case import Case
 from features.email.mail import Employee, Mail
-from features.email.masking import sender_names
-from features.email.wording import Terms, name_similarity
+from features.email.wording import Terms, name_parts, name_similarity
 from records.settings.email import EmailSettings
 
 Values = dict[str, Any]
@@ -79,7 +78,7 @@ class Measurer:
 
     def _recipients(self, case: Case) -> Values:
         mail, contacts = case.mail, case.contacts
-        names = sender_names(mail)
+        names = name_parts(*mail.sender_names)
         domains, new_domains = set(), set()
         blind = free = new = silent = 0
         similarity, days_known, domain_senders = 0.0, math.inf, math.inf

@@ -11,8 +11,9 @@ import msgspec
 from features.decoding import decode
 from features.email.addresses import Boundary
 from features.email.formats import MailReader, unfold, unwrap
-from features.email.mail import Employee, Mail
+from features.email.mail import Attachment, Employee, Mail
 from features.email.vault import Vault
+from features.email.wording import decoded
 from features.events import Event, Events, Parsed
 from features.table import FeatureTable
 from records import limits
@@ -84,6 +85,8 @@ class EmailParser:
     ) -> Event:
         if self._boundary.is_internal(mail.sender):
             mail.employee = employees.get(mail.sender)
+            mail.subject, mail.sender_name = (text and decoded(text) for text in (mail.subject, mail.sender_name))
+            mail.attachments = mail.attachments and [Attachment(decoded(a.name), a.size) for a in mail.attachments]
         else:
             mail = Mail(mail.time, mail.sender, mail.recipients)  # all that the baselines take from it
         content = msgspec.msgpack.encode(mail)

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
+from email.policy import default as mail_policy
 from functools import lru_cache
 from itertools import accumulate
 
@@ -28,6 +30,19 @@ def plain(text: str) -> str:
     return "".join(letter for letter in letters if unicodedata.category(letter) not in ("Mn", "Cf"))
 
 
+def decoded(header: str) -> str:
+    """`=?UTF-8?B?...?=` as its reader sees it. Left encoded, it would hide terms and carry names past the mask."""
+    if "=?" in header:
+        with suppress(ValueError, LookupError):
+            return " ".join(mail_policy.header_factory("subject", header).split())
+    return header
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it is in a script such as Chinese, where nothing marks the end of a word."""
+    return not text.isascii() and any(unicodedata.east_asian_width(letter) == "W" for letter in text)
+
+
 def words(text: str) -> list[str]:
     return _WORD.findall(plain(text))
 
@@ -38,13 +53,12 @@ class Terms:
     def __init__(self, terms: Iterable[str]) -> None:
         self._spellings: dict[str, str] = {}
         self._unspaced: list[str] = []
-        """In scripts such as Chinese, where nothing marks the end of a word."""
         self._starts: set[str] = set()
         """The beginnings of terms of several words."""
         for term in terms:
             parts = _TOKEN.findall(plain(term))
             self._starts.update(accumulate(parts[:-1]))
-            if any(unicodedata.east_asian_width(letter) == "W" for letter in term):
+            if is_unspaced(term):
                 self._unspaced.append(plain(term))
             elif joined := "".join(parts):
                 self._spellings |= dict.fromkeys((joined, f"{joined}s", f"{joined}es"), joined)

@@ -7,6 +7,7 @@ import pytest
 
 from features.email import contacts, habits
 from features.email.directory import read_directory
+from features.email.mail import Employee
 from features.email.wording import Terms, name_parts, name_similarity
 from records import limits
 from records.errors import NextlookError
@@ -180,6 +181,14 @@ def test_the_directory():
         assert [features([mail(1, sender=sender)], using)[name] for name in names] == expected
     with pytest.raises(NextlookError, match=r"d:2: .* is ambiguous"):
         read_directory(rows[:1], PROFILE.source, EmailSettings().timezone)
+
+
+@pytest.mark.parametrize(
+    "never", ["9999-12-31", "31.12.9999", "99991231", "2958465", "1/1/1601 12:00:00 AM", "0000-00-00"]
+)
+def test_a_personnel_file_as_it_is_exported(never):
+    row = {"Address": "1 High Street", "Work Email": SENDER, "First Name": "Ann", "Last Name": "Lee", "End Date": never}
+    assert read_directory([("d:2", row)], PROFILE.source, EmailSettings().timezone) == {SENDER: Employee("Ann Lee")}
 
 
 def test_the_sender_forgotten_is_the_longest_silent_even_after_a_restart(monkeypatch):

@@ -54,6 +54,14 @@ def typed(value):
     return [{"name": name} | member(inner) for name, inner in value.items()]
 
 
+def activity(to, event):
+    """As the Reports API gives it where it leaves the sender out."""
+    record = gmail(to, event=event, flattened_destinations=f"smtp-outbound::{to}")
+    del record["message_info"]["source"], record["message_info"]["destination"]
+    return {"kind": "admin#reports#activity", "actor": {"email": SENDER}, "events": [{"parameters": typed(record)}]}
+
+
+HUNTED = {"NetworkMessageId": "t", "SenderFromAddress": SENDER, "Subject": "Budget", "EmailSize": "900"}
 SUMMARY = {"origin_timestamp": TIME, "sender_address": SENDER, "message_subject": "Budget", "total_bytes": "900"}
 SOURCES = {
     "plain": [{"id": "t", "time": TIME, "from": SENDER, "to": OUTSIDE, "subject": "Budget", "size": 900}],
@@ -63,6 +71,9 @@ SOURCES = {
     "summary": [SUMMARY | {"message_id": "t", "recipient_status": ";".join(f"{a}##Receive, Send" for a in OUTSIDE)}],
     "defender": [{"records": [defender("EmailEvents", to, Subject="Budget", EmailSize=900) for to in OUTSIDE]}],
     "gmail": [gmail(OUTSIDE[1], 2), {"gmail": gmail(OUTSIDE[0])}, gmail("reader@other.example", 60, event="7")],
+    "reports without senders": [*(activity(to, "1") for to in OUTSIDE), activity("reader@other.example", "2")],
+    "sentinel": [HUNTED | {"TimeGenerated [UTC]": "Jan 6, 2026, 12:00:00.000 PM", "RecipientEmailAddress": OUTSIDE}],
+    "extended": [SUMMARY | {"origin_timestamp": None, "date_time_utc": TIME, "recipient_address": ";".join(OUTSIDE)}],
     "reports": [
         {"items": [{"kind": "admin#reports#activity", "events": [{"parameters": typed(gmail(to))}]} for to in OUTSIDE]}
     ],
@@ -105,7 +116,7 @@ def test_a_message_trace_saved_as_csv(content, tmp_path):
         ("defender-email/streaming-elastic.jsonl", "testmsftalerts.onmicrosoft.com", 2, 0, 0, 0),
         ("defender-email/streaming-sekoia.jsonl", "example.com", 1, 0, 3, 3),  # its recipients are "ANONYMIZED"
         ("gmail/bigquery-elastic-decoded.jsonl", "elastic.com", 2, 1, 0, 0),
-        ("gmail/reports-api-panther.jsonl", "lexcorp.com", 10, 2, 2, 12),  # half were written without a sender
+        ("gmail/reports-api-panther.jsonl", "lexcorp.com", 10, 2, 14, 0),  # half are deliveries with no sender
         ("../email/enron-berkeley-headers.csv.gz", "enron.com", 1559, 300, 0, 143),  # with Cc and Bcc
     ],
 )
@@ -147,6 +158,17 @@ def test_an_address_cannot_pass_for_an_internal_one():
 def test_a_mailbox_that_forwards_outside_is_the_sender():
     source = {"from_header_address": "author@other.example", "address": "imogen.quarles+caf_=x=y.example@example.com"}
     assert shown([gmail(OUTSIDE[0], event="11", source=source)])[0]["sender"] == VAULT.pseudonym(SENDER)
+    envelope = "imogen.quarles+SRS=x=y=other.example=author@example.com"
+    forwarded = defender("EmailEvents", OUTSIDE[0], SenderFromAddress="a@other.example", SenderMailFromAddress=envelope)
+    assert shown([forwarded])[0]["sender"] == VAULT.pseudonym(SENDER)
+
+
+def test_encoded_headers_are_read_as_their_reader_sees_them():
+    subject = "=?UTF-8?B?UGF5cm9sbA==?= for =?iso-8859-1?Q?Im=F6gen?="
+    email = mail(1, subject=subject, attachment_names=["=?utf-8?B?YS56aXA=?="])
+    assert (shown([email])[0]["subject"], features([email])["archives"]) == ("Payroll for [sender]", 1)
+    odd = ["=?utf-7?Q?+2AA-?=", "=?hex?Q?zz?=", "=?utf-8?B?/w?=", "=?x\0?Q?a?=", "=?punycode?Q?=FF?=", "=??=?"]
+    assert len(emails([mail(number, subject=text) for number, text in enumerate(odd)])) == len(odd)
 
 
 def test_what_a_source_lacks_is_unknown_and_what_it_denies_is_zero():
@@ -159,7 +181,10 @@ def test_what_a_source_lacks_is_unknown_and_what_it_denies_is_zero():
     assert (unnamed["attachment_count"], unnamed["file_terms"]) == (2, None)
 
 
-@pytest.mark.parametrize("names", [["a, b.pdf", "c.zip"], "a, b.pdf; c.zip", "a, b.pdf,c.zip", '["a, b.pdf","c.zip"]'])
+@pytest.mark.parametrize(
+    "names",
+    [["a, b.pdf", "c.zip"], "['a, b.pdf', 'c.zip']", "a, b.pdf; c.zip", "a, b.pdf,c.zip", '["a, b.pdf","c.zip"]'],
+)
 def test_attachment_lists(names):
     assert shown([mail(1, attachment_names=names)])[0]["attachment_names"] == ["a, b.pdf", "c.zip"]
 

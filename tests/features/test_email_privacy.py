@@ -2,10 +2,12 @@ import re
 
 import pytest
 
+from features.email.feed import email_feed
 from features.email.mail import Employee
 from features.email.vault import Vault
 from records.erasure import Erasure, mentions
-from tests.support.mail import RECEIVED, SENDER, VAULT, emails, feed, mail, messages, shown
+from records.settings.email import EmailSettings
+from tests.support.mail import PROFILE, RECEIVED, SENDER, VAULT, emails, feed, mail, messages, shown
 
 PERSON = VAULT.pseudonym(SENDER)
 
@@ -44,6 +46,25 @@ def test_the_senders_name_is_masked_in_recipients_wherever_it_was_learned():
         *shown([anonymous], feed({"u1042@example.com": Employee("Ann Lee")})),
     ):
         assert (email["to"], email["subject"]) == (expected, "Annual report")
+
+
+@pytest.mark.parametrize(
+    ("sender", "name", "written", "masked"),
+    [
+        ("juergen.mueller", None, "CV Jürgen Müller", "CV [sender] [sender]"),
+        ("jm", "Jürgen Müller", "to mueller77@gmx.de", "to [sender]77@gmx.de"),
+        ("AB1042", None, "ab1042@gmail.com, AB1042.zip, 10427", "[sender]@gmail.com, [sender].zip, 10427"),
+        ("u7", "山田 太郎", "Re: 山田の履歴書", "Re: [sender]"),
+    ],
+)
+def test_other_spellings_of_the_sender_are_masked(sender, name, written, masked):
+    assert shown([mail(1, sender=f"{sender}@example.com", sender_name=name, subject=written)])[0]["subject"] == masked
+
+
+def test_an_erased_recipient_goes_whatever_tag_their_address_had():
+    erasures = [Erasure(("ann@partner.example",), RECEIVED)]
+    using = email_feed(PROFILE, EmailSettings(internal_domains="example.com"), VAULT, erasures=lambda: erasures)
+    assert shown([mail(1, to="ann+news@partner.example")], using)[0]["to"] == ["erased@partner.example"]
 
 
 def test_nothing_that_leaves_a_stage_holds_a_name_or_a_body():

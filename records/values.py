@@ -27,7 +27,8 @@ CLOCK = re.compile(r"(\d{4})[./-](\d\d?)[./-](\d\d?),? (\d\d?):(\d\d)(?::(\d\d))
 DOTNET = re.compile(r"\\?/Date\((-?\d{1,15})(?:[+-]\d{4})?\)\\?/")  # the count is in UTC, whatever the offset says
 APACHE = re.compile(r"^\[?(\d\d/[A-Za-z]{3}/\d{4}):(.*?)\]?$")
 NAMED_OFFSET = re.compile(r"\b(?:GMT|UTC) ?(?=[+-]\d)")  # dateutil would turn the sign of GMT+1 round, as POSIX does
-COMMENT = re.compile(r" \([^()]*\)$")
+COMMENT = re.compile(r"(?:(?<=[+-]\d{4})|(?<=[+-]\d\d:\d\d)|(?<=GMT|UTC)) \([^()]*\)$")  # elsewhere it is the zone
+BRACKETED = re.compile(r"\(([^()]*)\)$")
 MAIL_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}  # RFC 2822
 LONGEST_TIME = 100
 LAST_SECOND = 253_370_764_800  # the start of the year 9999
@@ -132,8 +133,8 @@ def _from_text(text: str, zone: ZoneInfo, date_order: DateOrder | None) -> float
 
 
 def _from_words(text: str, zone: ZoneInfo, date_order: DateOrder | None) -> datetime:
-    plain = NAMED_OFFSET.sub("", COMMENT.sub("", APACHE.sub(r"\1 \2", " ".join(text.replace(" @ ", " ").split()))))
-    plain = year_first(plain, date_order)
+    plain = APACHE.sub(r"\1 \2", " ".join(text.replace(" @ ", " ").split()))
+    plain = year_first(NAMED_OFFSET.sub("", BRACKETED.sub(r"\1", COMMENT.sub("", plain))), date_order)
     if match := CLOCK.fullmatch(plain):  # dateutil would take thirty times as long
         year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
         with suppress(ValueError):

@@ -104,6 +104,48 @@ def test_ocsf_samples(data):
             assert event.entities.get("source") == evidence[0]["src_endpoint"]["ip"]
 
 
+def reading(record, profile):
+    """All that is read from one record, but for its ids."""
+    events = parse([record], profile).events
+    (event,) = events.items
+    return event.time, event.title, event.rule, event.severity, event.entities, events.table.rows(events.table.names)
+
+
+def test_zeek_with_underscores_for_dots():
+    record = {"ts": START, "uid": "C1", "proto": "tcp", "conn_state": "SF"}
+    record |= {"id.orig_h": "10.0.0.1", "id.resp_h": "192.0.2.1", "id.resp_p": 443}
+    assert reading({name.replace(".", "_"): value for name, value in record.items()}, "zeek") == reading(record, "zeek")
+
+
+def test_elastic_before_version_8():
+    rule = {"name": "A rule", "rule_id": "r1", "severity": "high"}
+    signal = {"@timestamp": START, "host": {"name": "web-1"}, "event": {"kind": "signal"}, "signal": {"rule": rule}}
+    assert reading(signal, "elastic") == reading(elastic("u1", START), "elastic")
+
+
+def test_ocsf_1_0_and_prowler_4():
+    about, rest = {"uid": "f1", "title": "Open bucket", "types": ["Exposure"]}, {"severity_id": 4, "activity_id": 1}
+    today = reading({"class_uid": 2004, "time": START, "finding_info": about} | rest, "ocsf")
+    assert reading({"class_uid": 2001, "time": START, "finding": about} | rest, "ocsf") == today
+    assert reading({"class_uid": 2004, "event_time": START, "finding_info": about} | rest, "ocsf") == today
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "office365.UserId",
+        "office365.ClientIP",
+        "aws.userIdentity.arn",
+        "win.eventdata.subjectUserName",
+        "win.eventdata.image",
+    ],
+)
+def test_a_wazuh_verdict_cannot_cover_another_user_or_program(field):
+    alerts = [wazuh(number, **{field: value}) for number, value in enumerate(["one", "one", "other"])]
+    first, repeat, other = (event.stack for event in derive(alerts).items)
+    assert first == repeat != other
+
+
 def test_closing_or_shipping_an_alert_does_not_change_its_id():
     opened = elastic("u1", START)
     closed = elastic("u1", START, status="closed", reason="false_positive") | {"agent": {"type": "filebeat"}}

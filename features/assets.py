@@ -1,5 +1,6 @@
 """What the organisation knows about its hosts, users and networks, and what an address says of itself."""
 
+import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -8,6 +9,8 @@ from records.errors import NextlookError
 from records.profile import fold
 
 NAME_COLUMN = "asset"
+
+_MEANT_AS_ADDRESS = re.compile(r"\d+\.\d+\.[\d*]+\.[\d*][\d.*/ ,;-]*|[\da-f]*:[\da-f]*:[\da-f:]*/.*")
 
 
 class Assets:
@@ -20,12 +23,15 @@ class Assets:
         for place, cells in rows:
             row = {fold(column): text for column, cell in cells.items() if (text := str(cell or "").strip())}
             if not (name := row.get(NAME_COLUMN, "").casefold()):
-                raise NextlookError(f"{place}: no {NAME_COLUMN}: give a name, an address or a network in that column")
+                fix = f"each row needs a name, an address or a network in a column named {NAME_COLUMN}"
+                raise NextlookError(f"{place}: {fix}")
             try:
                 network = ip_network(name, strict=False)
             except ValueError:
-                if _address(name.partition("/")[0]):
-                    raise NextlookError(f"{place}: {name!r} is not a network such as 10.1.0.0/16") from None
+                if _MEANT_AS_ADDRESS.fullmatch(name):
+                    raise NextlookError(
+                        f"{place}: {name!r} is not one address or a network such as 10.1.0.0/16"
+                    ) from None
                 self._named[name] = row
             else:
                 spare = network.max_prefixlen - network.prefixlen

@@ -31,6 +31,9 @@ class Context(Protocol):
     def forget(self, person: str) -> None:
         """Drop all that is known of a user, host or address, given in lower case."""
 
+    def end_runs(self) -> None:
+        """The events so far are history, and no later one joins them in a stack or an email."""
+
     def snapshot(self) -> bytes: ...
 
     def restore(self, snapshot: bytes) -> None: ...

@@ -44,6 +44,8 @@ class Case(Sealable):
     """For each attachment, whether its name had been seen only in internal mail."""
     standing: Standing = msgspec.field(default_factory=Standing)
     revision: int = 0
+    received: int = 0
+    """When its latest record came, in milliseconds since 1970. Release 0.1 did not note it."""
 
     def joined(self, records: Iterable[Mail]) -> "Case":
         """Itself if the records add nothing. Otherwise a later revision, which shares its standing."""

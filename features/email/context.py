@@ -20,6 +20,7 @@ from features.email.vault import Vault
 from features.events import Event, Events
 from features.table import FeatureTable
 from records import limits
+from records.base import DAY_MS
 from records.feedback import Verdict
 from records.profile import Profile
 from records.settings.email import EmailSettings
@@ -43,6 +44,8 @@ class _State(msgspec.Struct, gc=False):
     files: Ledger = msgspec.field(default_factory=Ledger)
     """When a file's name was first seen in internal mail, and in outbound mail."""
     cases: dict[str, bytes] = {}
+    began: int = 0
+    """Stands in for the receipt of cases that have none."""
 
 
 class _Step(NamedTuple):
@@ -57,11 +60,12 @@ class _Step(NamedTuple):
 class EmailContext:
     """Its state holds people as keyed tokens and recent emails encrypted, so a snapshot names nobody."""
 
-    def __init__(self, profile: Profile, settings: EmailSettings, boundary: Boundary, vault: Vault) -> None:
+    def __init__(self, profile: Profile, settings: EmailSettings, vault: Vault, kept_days: float) -> None:
         self._profile = profile
-        self._boundary = boundary
+        self._kept_ms = kept_days * DAY_MS
+        self._boundary = Boundary(settings)
         self._vault = vault
-        self._measurer = Measurer(settings, boundary)
+        self._measurer = Measurer(settings, self._boundary)
         self._adopt(_State())
 
     def derive(self, events: Events) -> Events:
@@ -80,9 +84,12 @@ class EmailContext:
         self._cases.update((whole, step.case.seal(self._vault)) for whole, (step, _) in latest.items())
         changed = {step.whole for step in steps if step.changed}
         emails = self._emails([pair for whole, pair in latest.items() if whole in changed or whole not in stored])
-        while len(self._cases) > limits.OPEN_EMAILS:
-            self._cases.popitem(last=False)
+        if events.items:
+            self._let_go(events.items[-1].received)
         return emails
+
+    def end_runs(self) -> None:
+        self._cases.clear()
 
     def observe(self, verdicts: Sequence[Verdict]) -> None:
         """No feature comes from verdicts: having been suspected once must not make a person suspect."""
@@ -112,6 +119,16 @@ class EmailContext:
         self._cases = OrderedDict(state.cases)
         self._state = msgspec.structs.replace(state, senders={}, cases={})
 
+    def _let_go(self, now: int) -> None:
+        """Drop the emails past the limit or past retention. The store can bring one back for a late record."""
+        self._state.began = self._state.began or now
+        while len(self._cases) > limits.OPEN_EMAILS:
+            self._cases.popitem(last=False)
+        while oldest := next(iter(self._cases.values()), None):
+            if (Case.open(self._vault, oldest).received or self._state.began) >= now - self._kept_ms:
+                return
+            self._cases.popitem(last=False)
+
     def _join(self, records: Sequence[Event], stored: Mapping[str, bytes | None]) -> list[_Step]:
         opened = [(record, Mail.open(self._vault, record.state)) for record in records if record.state]
         cases: dict[str, Case] = {}
@@ -132,7 +149,7 @@ class EmailContext:
             if case is not known:
                 self._meet_recipients(case)
                 self._meet_files(case)
-            cases[whole] = case
+            cases[whole], case.received = case, run[-1][0].received
             self._cases.pop(whole, None)  # it goes back in as the newest
             steps.append(_Step(whole, run[-1][0], case, case is not known))
         return steps

@@ -1,5 +1,6 @@
 """Puts the email parser and its context together."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
@@ -22,9 +23,10 @@ def email_feed(
     vault: Vault,
     directory: Callable[[], Mapping[str, Employee]] = dict,
     erasures: Callable[[], Sequence[Erasure]] = list,
+    kept_days: float = math.inf,
 ) -> Feed:
     """`directory` and `erasures` are asked at every batch, so that a running service follows their changes."""
     boundary = Boundary(settings)
     parser = EmailParser(profile, boundary, vault, directory)
-    feed = Feed(profile, parser, partial(EmailContext, profile, settings, boundary, vault), export=parser.seal)
+    feed = Feed(profile, parser, partial(EmailContext, profile, settings, vault, kept_days), export=parser.seal)
     return honouring(feed, erasures, partial(event_without, boundary, vault))

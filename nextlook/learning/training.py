@@ -140,7 +140,7 @@ class _Training:
         )
         if result.model is None:
             return replace(self._end("nothing", "No candidate was made.", summary), summary=summary)
-        frozen, context = self._frozen, self.context or saved_context(self._store, self._name)
+        frozen, context = self._frozen, self.context or self._running_context()
         if result.new_classifier:
             learned = {"rows": len(material.training), "verdicts": material.verdicts, "verdicts_until": feedback.until}
             summary = summary.model_copy(update=learned | {"reference": len(material.next_reference)})
@@ -164,6 +164,15 @@ class _Training:
                 anchor = usable_model(self._store, self._state.anchor or version)
                 return Incumbent(model, describe_bundle(self._store, version).summary, anchor)
         return None
+
+    def _running_context(self) -> bytes | None:
+        """The service's, less the whole events in it: a bundle hands its context on, far beyond their retention."""
+        if not (self._feed.new_context and (snapshot := saved_context(self._store, self._name))):
+            return None
+        context = self._feed.new_context()
+        context.restore(snapshot)
+        context.end_runs()
+        return context.snapshot()
 
     def _release(self, version: str, summary: Summary, accepted: bool) -> Trained:
         if not accepted:

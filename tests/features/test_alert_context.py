@@ -158,7 +158,11 @@ def test_the_narrowest_asset_counts():
     assert table.column("source_network") == ["private"] * 3 + [None, "public"]
 
 
-@pytest.mark.parametrize(("row", "cause"), [({"host": "a"}, "no asset"), ({"asset": "10.0.0.0/40"}, "not a network")])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [({"host": "a"}, "column named asset")]
+    + [({"asset": name}, "not one address") for name in ("10.0.0.0/40", "fd00::/200", "10.1.*.*", "10.0.0.1-10.0.0.9")],
+)
 def test_a_faulty_asset_is_named(row, cause):
     with pytest.raises(NextlookError, match=f"assets.csv:2: .*{cause}"):
         Assets([("assets.csv:2", row)])

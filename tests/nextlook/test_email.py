@@ -18,19 +18,22 @@ from features.email.case import Case
 from nextlook import privacy
 from nextlook.api.app import build_api
 from nextlook.email_key import KEY_FILES
+from nextlook.learning.training import retrain_bundle
 from nextlook.sending import kafka_sender
 from nextlook.service import Service
 from nextlook.settings import Settings
 from nextlook.upkeep import erasure
 from records import limits
 from records.access import Role
-from records.base import iso
+from records.base import DAY_MS, iso
 from records.errors import UnconfiguredError
+from records.progress import quietly
 from retrain.history import read_history
+from retrain.rounds import Options
 from streams import context_stage
 from streams.models import CONTEXT_FILE
 from studies.simulated_mail import Company
-from tests.support.mail import SENDER, emails, mail, messages, trace
+from tests.support.mail import RECEIVED, SENDER, emails, mail, messages, trace
 from tests.support.servers import read_topic, variables
 from tests.support.service import Home, eventually, json_lines, ndjson
 from tests.support.siem import Soc
@@ -198,6 +201,28 @@ def test_the_directory_is_followed_and_email_waits_while_it_is_missing(tmp_path)
             (tmp_path / "people.csv").write_text(f"address;role\n{SENDER};{role}\n")
             office.deliver([mail(number)])
             assert office.rows()[f"m-{number}"]["derived"]["role"] == role
+
+
+def test_no_context_keeps_an_email_past_its_retention(office):
+    feed = office.runtime.feed("email")
+    context, ids = feed.new_context(), []
+    for number, day in enumerate((0, 29, 31)):
+        received = RECEIVED + day * DAY_MS
+        ids += [
+            event.id for event in context.derive(feed.parser.parse(messages([mail(number)]), received).events).items
+        ]
+    assert [email.encode() in context.snapshot() for email in ids] == [False, True, True]
+
+    records = [record for record in Company(seed=5, senders=3).mail(24, rate=0.5) if "label" in record]
+    office.deliver(records)
+    office.pipeline.checkpoint()
+    rows = office.rows()
+    for record in records:
+        Soc.judge(office, rows[record["id"]]["id"], record["label"])
+    version = retrain_bundle(office.runtime, feed, Options("fixed"), "asked", quietly).model.version
+    snapshot = load_bundle(office.store, version)[CONTEXT_FILE]
+    assert office.runtime.privacy.vault.token(records[0]["sender"]) in snapshot
+    assert not [row for row in rows.values() if row["id"].encode() in snapshot]
 
 
 def alert(number, user, at="2026-01-06T12:00:00Z"):

@@ -37,7 +37,7 @@ class AlertParser:
         messages, records, unreadable = (messages, lines, []) if lines else decode(messages, repair=tolerant)
         columns = self._fields.read(records)
         faults: Faults = {}
-        table = self._features(columns, len(records), faults)
+        table = features_of(self._profile, columns, len(records), faults)
         events = Events(self._events(messages, columns, table, received, faults), table)
         if tolerant:  # a row of a table is still refused, since a person can mend it
             faults = {row: cause for row, cause in faults.items() if not isinstance(messages[row].body, bytes)}
@@ -73,18 +73,6 @@ class AlertParser:
             marks = columns.values(source.marked_by)
             others.update(row for row in range(rows) if marks[row] is ABSENT and row not in lacking)
         return others
-
-    def _features(self, columns: Columns, rows: int, faults: Faults) -> FeatureTable:
-        table = FeatureTable.unknown(self._profile, rows)
-        for index, name in enumerate(table.names):
-            names = self._profile.read.get(name, ())
-            if not columns.has(names):
-                continue
-            if name in table.words:
-                table.words[name] = columns.texts(names)
-            else:
-                table.numbers[:, index] = _numbers(columns, names, faults)
-        return table
 
     def _events(
         self, messages: Sequence[Message], columns: Columns, table: FeatureTable, received: int, faults: Faults
@@ -147,6 +135,20 @@ class AlertParser:
         values, texts = columns.values(label.field), columns.texts(label.field)
         spelled = {text: label.spell(text) if text else label.blank for text in set(texts)}
         return [None if value is ABSENT else spelled[text] for value, text in zip(values, texts, strict=True)]
+
+
+def features_of(profile: Profile, columns: Columns, rows: int, faults: Faults) -> FeatureTable:
+    """Those that the records hold. A value that cannot be read is unknown, and is noted in `faults`."""
+    table = FeatureTable.unknown(profile, rows)
+    for index, name in enumerate(table.names):
+        names = profile.read.get(name, ())
+        if not columns.has(names):
+            continue
+        if name in table.words:
+            table.words[name] = columns.texts(names)
+        else:
+            table.numbers[:, index] = _numbers(columns, names, faults)
+    return table
 
 
 def _severities(columns: Columns, scales: Sequence[Scale], rows: int) -> list[float | None]:

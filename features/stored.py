@@ -1,14 +1,16 @@
 """Features of events that were stored."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-import numpy as np
-
+from features.computed import ProfileReader
+from features.decoding import decode
+from features.parsing import features_of
 from features.stages import Feed
 from features.table import FeatureTable
-from records.base import now_ms
 from records.messages import Message
+from records.profile import Profile
 
 NEEDED_COLUMNS = ("raw", "derived")
 
@@ -22,7 +24,7 @@ def stored_features(feed: Feed, rows: Sequence[Mapping[str, Any]]) -> FeatureTab
     profile = feed.profile
     table = FeatureTable.unknown(profile, len(rows))
     if profile.read:
-        table = _read_again(feed, [Message(row["raw"], row["id"], row["id"]) for row in rows])
+        table = _read_again(profile, [row["raw"] for row in rows])
     for name in profile.derived:
         kind = str if name in table.words else int | float
         values = [(row["derived"] or {}).get(name) for row in rows]
@@ -30,10 +32,8 @@ def stored_features(feed: Feed, rows: Sequence[Mapping[str, Any]]) -> FeatureTab
     return table
 
 
-def _read_again(feed: Feed, messages: Sequence[Message]) -> FeatureTable:
-    events = feed.parser.parse(messages, now_ms()).events
-    if len(events) == len(messages):
-        return events.table
-    position = {event.raw: row for row, event in enumerate(events.items) if isinstance(event.raw, bytes)}
-    padded = FeatureTable.concatenate([events.table, FeatureTable.unknown(feed.profile, 1)])
-    return padded.take(np.array([position.get(message.text, len(events)) for message in messages], dtype=np.intp))
+def _read_again(profile: Profile, bodies: Sequence[bytes]) -> FeatureTable:
+    sound, records, _ = decode([Message(body, str(row), "") for row, body in enumerate(bodies)])
+    found = {int(message.place): record for message, record in zip(sound, records, strict=True)}
+    reader = ProfileReader(profile, chain.from_iterable(profile.read.values()))
+    return features_of(profile, reader.read([found.get(row, {}) for row in range(len(bodies))]), len(bodies), {})

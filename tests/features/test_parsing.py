@@ -137,5 +137,7 @@ def test_fields_are_found_in_any_mix_of_dots_and_nesting():
 
 
 def test_a_stored_event_that_a_changed_profile_cannot_read_has_unknown_features():
-    rows = [{"id": "x", "raw": json.dumps(raw).encode(), "derived": None} for raw in ({"other": 1}, ROW)]
-    assert stored_features(Feed(UNSW, AlertParser(UNSW)), rows).column("sbytes") == [None, ROW["sbytes"]]
+    rows = [{"raw": json.dumps(raw).encode(), "derived": None} for raw in ({"other": 1}, [], ROW | {"sload": "x"}, ROW)]
+    table = stored_features(Feed(UNSW, AlertParser(UNSW)), rows)
+    assert table.column("sbytes") == [None, None, ROW["sbytes"], ROW["sbytes"]]
+    assert table.column("sload") == [None, None, None, ROW["sload"]]

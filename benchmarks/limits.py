@@ -81,6 +81,7 @@ def cases():
     yield Case("below: 16 MiB of the deepest nesting", full_of([nested(EVENT_DEPTH - 2)] * (room // 125), 4), {200})
     page = orjson.dumps({"value": [{"a": "x" * PAGE_RECORD_BYTES}] * (room // (PAGE_RECORD_BYTES + 9))}) + b"\n"
     yield Case("below: 6 MiB of email pages of bad records", page * 6, {200}, "events/email")
+    yield Case("below: 40 at once, each 3.2 MiB", full_of("z" * 5000, 20), {200, 429}, at_once=40)
     yield Case("below: 6 at once, each 64 MiB", full_of("y" * 50_000), {200, 429}, at_once=6)
 
 

@@ -9,7 +9,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -48,17 +48,19 @@ class Receipt:
         return Receipt(self.accepted + other.accepted, self.skipped + other.skipped, [*self.dead, *other.dead])
 
 
-def batches(messages: Sequence[Message]) -> Iterator[Sequence[Message]]:
+def batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
     """As many as an agent takes at once, in number and in bytes."""
-    start = size = 0
-    for end, message in enumerate(messages):
+    batch: list[Message] = []
+    size = 0
+    for message in messages:
         length = len(message.body) if isinstance(message.body, bytes) else 0
-        if end - start == BATCH_SIZE or (size and size + length > _BATCH_BYTES):
-            yield messages[start:end]
-            start, size = end, 0
+        if len(batch) == BATCH_SIZE or (size and size + length > _BATCH_BYTES):
+            yield batch
+            batch, size = [], 0
+        batch.append(message)
         size += length
-    if messages:
-        yield messages[start:]
+    if batch:
+        yield batch
 
 
 @dataclass(eq=False)

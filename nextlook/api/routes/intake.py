@@ -4,6 +4,7 @@ import asyncio
 import gzip
 import io
 import zlib
+from collections.abc import Iterator
 from typing import Annotated
 
 from fastapi import APIRouter, Header, HTTPException, Request
@@ -60,7 +61,7 @@ async def send_events(
     return Intake(accepted=accepted, rejected=rejected, skipped=skipped or None, errors=errors or None)
 
 
-async def _messages(request: Request, idempotency_key: str | None) -> list[Message]:
+async def _messages(request: Request, idempotency_key: str | None) -> Iterator[Message]:
     encoding = request.headers.get("content-encoding", "identity").lower()
     if encoding not in ("identity", "gzip"):
         raise HTTPException(415, "the only Content-Encoding taken is gzip")
@@ -78,7 +79,7 @@ async def _messages(request: Request, idempotency_key: str | None) -> list[Messa
         raise HTTPException(413, f"the request has more than the limit of {limits.REQUEST_EVENTS:,} lines")
     share.hold(len(body) + lines * limits.LINE_BYTES)
     origin = await asyncio.to_thread(digest, idempotency_key.encode() if idempotency_key else body)
-    return list(read_lines(body, f"request-{origin[:16]}"))
+    return read_lines(body, f"request-{origin[:16]}")
 
 
 def _unpacked_size(packed: bytes) -> int:

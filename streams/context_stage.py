@@ -15,6 +15,7 @@ from connectors.feedback import read_verdicts
 from connectors.journal import Entry, Journal
 from connectors.store import Between, Store
 from connectors.tables.events import EVENTS
+from connectors.tables.feedback import VERDICTS
 from features.events import Event, Events
 from features.stages import Context, Feed
 from features.table import FeatureTable
@@ -163,7 +164,10 @@ class ContextStage:
 
     def _new_verdicts(self) -> list[Verdict]:
         where = {"profile": self._profile.name, "recorded": Between(self._ledger.verdict_cursor - _VERDICT_LAG_MS)}
-        return [v for v in read_verdicts(self._store, where) if v.id not in self._ledger.recent_verdicts]
+        known = self._ledger.recent_verdicts
+        if all(row["id"] in known for row in self._store.scan(VERDICTS, where, columns=[])):
+            return []  # as at most steps, and an import's thousands of verdicts are not read again
+        return [verdict for verdict in read_verdicts(self._store, where) if verdict.id not in known]
 
     def _apply(self, context: Context, entry: Entry, events: Events) -> None:
         ledger = self._ledger

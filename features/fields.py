@@ -24,6 +24,7 @@ ABSENT: Final = object()
 
 TEXT_LENGTH = 512
 _REMEMBERED_KEYS = 50_000
+_SCIENTIFIC = re.compile(r"\d(?:\.\d{1,16}[eE]\+?|[eE]\+)(?:0?\d|1[0-5])")  # 12e3 may well be a piece of a hash
 _WHOLE_NUMBER = re.compile(r"(\d+|[1-9]\d{0,2}(?:[,'\u00a0\u202f]\d{3})+)(?:\.0+)?")
 
 
@@ -247,6 +248,9 @@ def _plain(text: str) -> str:
         text = unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)
     if len(text) > TEXT_LENGTH:  # two long values that begin alike must still differ
         return f"{text[: TEXT_LENGTH - 33]}…{digest(text.encode(errors='replace'))}"
-    if text[:1].isdigit() and not text.isdigit() and (match := _WHOLE_NUMBER.fullmatch(text)):
-        return "".join(filter(str.isdigit, match[1]))
+    if text[:1].isdigit() and not text.isdigit():
+        if match := _WHOLE_NUMBER.fullmatch(text):
+            return "".join(filter(str.isdigit, match[1]))
+        if _SCIENTIFIC.fullmatch(text) and (number := float(text)).is_integer():
+            return str(int(number))
     return text

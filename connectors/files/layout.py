@@ -12,6 +12,7 @@ import orjson
 
 from connectors.files.cells import DELIMITERS, loose_cells
 from connectors.files.fields import ProfileFields
+from connectors.files.hits import hit_columns
 from connectors.files.text import TOO_LONG, UNDECODED, Text
 from records.errors import NextlookError
 from records.limits import EVENT_BYTES
@@ -104,6 +105,7 @@ def _json_form(head: _Head, index: int) -> Literal["lines", "documents"]:
 def _table_at(line: str, above: list[str], delimiters: str, fields: ProfileFields) -> Layout | None:
     """The layout, if this line is the profile's header or a row of its columns."""
     delimiter, cells = _best_split(line, delimiters, fields)
+    cells = hit_columns(cells, fields)
     names = set(map(fold, cells))
     if len(names & fields.known) >= min(2, len(fields.known)) and not fields.lacking(names):
         return Layout("table", [*above, line], _rows_among(above, delimiter, len(cells)), tuple(cells), delimiter)

@@ -10,6 +10,7 @@ from pathlib import Path
 from connectors.files.conventions import Codes, Dates, Decimals
 from connectors.files.delimited import Table
 from connectors.files.fields import ProfileFields, flatten, record_of
+from connectors.files.hits import out_of_hits
 from connectors.files.layout import Layout, find_layout
 from connectors.files.objects import Documents, read_json_lines
 from connectors.files.text import CHUNK_BYTES, Progress, Text
@@ -72,7 +73,7 @@ def _blocks(text: Text, fields: ProfileFields | None) -> Blocks:
         yield from _rows(text, layout, chunks, fields) if fields else Table(text, layout, ()).read(chunks)
     else:
         blocks = read_json_lines(text, chunks, line) if layout.form == "lines" else Documents(text, line).read(chunks)
-        yield from _matching(blocks, text, fields) if fields else blocks
+        yield from _matching(out_of_hits(blocks, fields), text, fields) if fields else blocks
 
 
 def _rows(text: Text, layout: Layout, chunks: Iterator[str], fields: ProfileFields) -> Blocks:

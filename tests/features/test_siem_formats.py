@@ -111,6 +111,45 @@ def reading(record, profile):
     return event.time, event.title, event.rule, event.severity, event.entities, events.table.rows(events.table.names)
 
 
+def as_hit(alert):
+    return {"_index": "wazuh-alerts", "_id": f"x{alert['id']}", "_score": None, "sort": [1], "_source": alert}
+
+
+def hits_as_csv(alerts):
+    header = ["_index", "_id", "_source.id", "_source.timestamp", "_source.rule.id"]
+    rows = [["wazuh-alerts", "x", alert["id"], alert["timestamp"], alert["rule"]["id"]] for alert in alerts]
+    return "\n".join(map(",".join, [header, *rows]))
+
+
+@pytest.mark.parametrize(
+    "export",
+    [
+        lambda alerts: "\n".join(json.dumps(as_hit(alert)) for alert in alerts),
+        lambda alerts: json.dumps([as_hit(alert) for alert in alerts], indent=2),
+        lambda alerts: json.dumps({"took": 1, "hits": {"hits": [as_hit(alert) for alert in alerts]}}, indent=2),
+        lambda alerts: json.dumps([{"_index": "i", "fields": {k: [v] for k, v in a.items()}} for a in alerts]),
+        hits_as_csv,
+    ],
+    ids=["lines", "array", "answer", "fields", "csv"],
+)
+def test_an_export_of_search_hits_holds_the_same_alerts(export, tmp_path):
+    alerts = [wazuh(1), wazuh(2)]
+    (path := tmp_path / "export").write_text(export(alerts))
+    assert [event.id for event in read(path, "wazuh").events.items] == [e.id for e in parse(alerts).events.items]
+
+
+def test_a_profile_may_still_name_the_fields_of_a_hit(tmp_path):
+    (profile := tmp_path / "own.toml").write_text('label.benign = ["ok"]\ninitial."_source.rule.level" = "Level"')
+    (path := tmp_path / "export").write_text(json.dumps(as_hit(wazuh(1))))
+    assert read(path, str(profile)).events.table.column("_source.rule.level") == [5]
+
+
+def test_a_code_in_scientific_notation_is_that_code():
+    rules = [799, "7.99e2", "7.99E+02", "8E+02", "12e3", "8e2", "7.995e2"]
+    read_as = [event.rule for event in parse([wazuh(1, rule=rule) for rule in rules]).events.items]
+    assert read_as == ["799", "799", "799", "800", "12e3", "8e2", "7.995e2"]
+
+
 def test_zeek_with_underscores_for_dots():
     record = {"ts": START, "uid": "C1", "proto": "tcp", "conn_state": "SF"}
     record |= {"id.orig_h": "10.0.0.1", "id.resp_h": "192.0.2.1", "id.resp_p": 443}

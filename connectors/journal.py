@@ -92,6 +92,14 @@ class Journal:
         self.store.refresh(JOURNAL)
         self.store.delete(JOURNAL, {"profile": self.profile, "sequence": Between(high=sequence + 1)})
 
+    def discard(self) -> None:
+        """The checkpoint's row goes last, since it is how the rest is found."""
+        if row := self._checkpoint_row():
+            self.store.refresh(JOURNAL)
+            self.store.delete(JOURNAL, {"profile": self.profile})
+            delete_blob(self.store, row["blob"])
+            self.store.delete(CHECKPOINTS, {"id": self.profile})
+
     def _checkpoint_row(self) -> Row | None:
         return self.store.get(CHECKPOINTS, [self.profile]).get(self.profile)
 

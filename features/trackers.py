@@ -10,6 +10,7 @@ from features.fields import for_each
 from features.memory import KEY_SIZE, Recent, Timeline
 from features.table import Value
 from records.derivation import RULE, Judgement, Sighting, Variety
+from records.erasure import mentions
 
 _SEPARATOR = "\0"
 _ROOM = 50_000 * (KEY_SIZE + 1)
@@ -40,7 +41,8 @@ def _joined(parts: Sequence[str | None]) -> str | None:
 
 
 def names(key: str, person: str) -> bool:
-    return person in key.split(_SEPARATOR)
+    """As erasure finds a name in an alert, so also within `corp\\ann`."""
+    return person in key.lower() and mentions(key, (person,))
 
 
 class Sightings(msgspec.Struct, array_like=True):
@@ -98,7 +100,8 @@ class Varieties(msgspec.Struct, array_like=True):
     def forget(self, person: str) -> None:
         self.seen.drop(lambda key: names(key, person))
         for lines in (*self.seen.young.values(), *self.seen.old.values()):
-            lines.pop(person, None)
+            for value in [value for value in lines if names(value, person)]:
+                del lines[value]
 
 
 def _size(entry: tuple[str, Timeline]) -> int:

@@ -42,7 +42,7 @@ class Mail(Sealable):
     @property
     def sender_names(self) -> tuple[str, str | None, str | None]:
         """The address, the display name and the directory's name."""
-        return self.sender, self.sender_name, self.employee and self.employee.name
+        return self.sender, self.sender_name, self.employee.name if self.employee else None
 
     def joined(self, other: "Mail") -> "Mail":
         """This email with what another of its records adds. Joining the same record again changes nothing."""

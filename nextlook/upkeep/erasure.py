@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from connectors.bundles import load_bundle, replace_files
+from connectors.journal import Journal
 from connectors.leases import lease
 from connectors.retraining import LEASE
 from connectors.sqlite import SqliteStore
@@ -50,7 +51,9 @@ def names_of(runtime: Runtime, given: Iterable[str]) -> Names:
     for name in (name for text in given for name in addresses(text) or [text.strip().lower()]):
         if len(name) < _SHORTEST_NAME:
             raise NextlookError(f"{name!r} is too short to tell one person from others")
-        names += [_behind(runtime, name)] if name.startswith(PSEUDONYM_PREFIX) else [name, mailbox(name)]
+        names += (
+            [_behind(runtime, name)] if name.startswith(PSEUDONYM_PREFIX) else [name, name.casefold(), mailbox(name)]
+        )
         if "@" not in names[-1] and " " not in name:
             names += [f"{name}@{domain}" for domain in runtime.settings.email.internal_domains]
     return tuple(dict.fromkeys(names))
@@ -83,11 +86,12 @@ def _behind(runtime: Runtime, pseudonym: str) -> str:
     raise NotFoundError(f"no stored email is from {pseudonym}: give the person's address")
 
 
-def _feeds_with_state(runtime: Runtime) -> list[Feed]:
-    store = runtime.store
+def _feeds_with_state(runtime: Runtime) -> dict[str, Feed | None]:
+    """By profile. None for one that has been removed."""
+    store, known = runtime.store, runtime.profile_names()
     running = {row["id"] for row in store.scan(CHECKPOINTS, {}, columns=[])}
     trained = {row["profile"] for table in (BUNDLES, HISTORIES) for row in store.scan(table, {}, columns=["profile"])}
-    return [runtime.feed(name) for name in sorted((running | trained) & set(runtime.profile_names()))]
+    return {name: runtime.feed(name) if name in known else None for name in sorted(running | trained)}
 
 
 class _Eraser:
@@ -97,8 +101,6 @@ class _Eraser:
         self._erasure = erasure
         self._boundary = Boundary(runtime.settings.email)
         self._names = (*erasure.names, *runtime.privacy.pseudonyms(erasure.names))
-        self._spellings = set(erasure.names)
-        """The names as contexts know them, such as `corp\\ann` for `ann`."""
         self._erased = Erased()
 
     def run(self) -> Erased:
@@ -106,10 +108,10 @@ class _Eraser:
             self._erase_events(page)
         self._erase_feedback()
         self._erase_dead_letters()
-        for feed in _feeds_with_state(self._runtime):
-            self._erase_context(feed)
-            self._erased.counts["training rows"] += archive.forget(self._store, feed.profile.name, self._names)
-            for row in list(self._store.scan(BUNDLES, {"profile": feed.profile.name}, columns=[])):
+        for profile, feed in _feeds_with_state(self._runtime).items():
+            self._erase_context(profile, feed)
+            self._erased.counts["training rows"] += archive.forget(self._store, profile, self._names)
+            for row in list(self._store.scan(BUNDLES, {"profile": profile}, columns=[])):
                 self._erase_bundle(feed, row["id"])
         self._store.refresh(EVENTS)
         mend(self._store)
@@ -134,10 +136,7 @@ class _Eraser:
                     yield row, rest
 
     def _erase_events(self, page: Sequence[tuple[Row, Event | None]]) -> None:
-        gone = [row for row, rest in page if rest is None]
-        values = (entity.partition(":")[2] for row in gone for entity in row["entities"])
-        self._spellings.update(value for value in values if mentions(value, self._erasure.names))
-        ids = [row["id"] for row in gone]
+        ids = [row["id"] for row, rest in page if rest is None]
         self._delete("verdicts", VERDICTS, "event", ids)
         self._delete("traces", TRACES, "event", ids)
         self._delete("events", EVENTS, "id", ids)
@@ -167,21 +166,27 @@ class _Eraser:
         gone = [letter for letter, texts in parts if any(mentions(text, self._names) for text in texts)]
         self._delete("dead letters", DEAD_LETTERS, "id", gone)
 
-    def _erase_context(self, feed: Feed) -> None:
-        if feed.new_context and self._store.get(CHECKPOINTS, [feed.profile.name]):
-            ContextStage(feed, self._store, lambda: None).forget(sorted(self._spellings))
+    def _erase_context(self, profile: str, feed: Feed | None) -> None:
+        """A context that no profile can read any more goes whole, here and in bundles."""
+        if (journal := Journal(self._store, profile)).checkpointed() >= 0:
+            if feed and feed.new_context:
+                ContextStage(feed, self._store, lambda: None).forget(self._erasure.names)
+            else:
+                journal.discard()
             self._erased.counts["contexts"] += 1
 
-    def _erase_bundle(self, feed: Feed, version: str) -> None:
+    def _erase_bundle(self, feed: Feed | None, version: str) -> None:
         files = load_bundle(self._store, version)
         if any(mentions(content, self._erasure.names) for name, content in files.items() if name.endswith(".json")):
             self._erased.bundles.append(version)
-        if feed.new_context and CONTEXT_FILE in files:
-            context = feed.new_context()
-            context.restore(files[CONTEXT_FILE])
-            for name in sorted(self._spellings):
-                context.forget(name)
-            replace_files(self._store, version, files | {CONTEXT_FILE: context.snapshot()})
+        if snapshot := files.pop(CONTEXT_FILE, None):
+            if feed and feed.new_context:
+                context = feed.new_context()
+                context.restore(snapshot)
+                for name in self._erasure.names:
+                    context.forget(name)
+                files[CONTEXT_FILE] = context.snapshot()
+            replace_files(self._store, version, files)
             self._erased.counts["bundles' contexts"] += 1
 
     def _delete(self, kind: str, table: Table, column: str, values: Sequence[str]) -> None:

@@ -111,7 +111,7 @@ def test_a_flood_of_addresses_is_forgotten_and_takes_nothing_else_with_it(monkey
 
 def test_a_person_can_be_forgotten():
     context = AlertContext(WAZUH)
-    derive([wazuh(1, srcuser="Dana.Example"), wazuh(2, srcuser="lee")], context)
+    derive([wazuh(1, srcuser="Dana.Example"), wazuh(2, srcuser="lee"), wazuh(4, srcuser="CORP\\dana.example")], context)
     assert b"dana.example" in context.snapshot()
     context.forget("dana.example")
     assert b"dana.example" not in context.snapshot()

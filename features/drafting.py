@@ -109,6 +109,11 @@ def are_numbers(values: Iterable[str]) -> bool:
     return _all_parse(parse_number, values)
 
 
+def are_values(header: Sequence[str]) -> bool:
+    """Whether a third of the names are numbers or addresses, as when a file has no header."""
+    return 3 * sum(bool(re.fullmatch(r"[-+\d.:, ]+", name)) for name in header) > len(header)
+
+
 def _are_times(values: Iterable[str]) -> bool:
     def parse(text: str) -> None:
         if parse_time(text, ZoneInfo("UTC"), next(iter(date_orders(text)), None)) < 10**8:

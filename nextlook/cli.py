@@ -57,5 +57,6 @@ def main() -> None:
 
         if not isinstance(error, NextlookError | OSError):
             raise
-        say(f"nextlook: {error}")
+        named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}"
+        say(f"nextlook: {named or error}")
         sys.exit(1)

@@ -63,6 +63,11 @@ class Runtime:
             return Profile.model_validate(row["content"])
         return load_profile(reference, self._profile_folder)
 
+    def profile_origin(self, name: str) -> str:
+        if self._is_own(name):
+            return str(self._profile_folder / f"{name}.toml")
+        return "shared through the store" if self.store.get(PROFILES, [name], []) else "built in"
+
     def share_profile(self, reference: str) -> Profile:
         """`profile`. A user's own also goes into the store, where the service and every worker find it by name."""
         profile = self.profile(reference)

@@ -15,6 +15,7 @@ def enrich(file: FileArgument, profile: ProfileOption) -> None:
     from nextlook.runtime import Runtime
     from nextlook.terminal import progress, report_dead, say
     from records.errors import NextlookError
+    from records.settings.email import NONE_OUTBOUND
     from streams.enrichment import enrich_batches
 
     with Runtime() as runtime, progress(bar=not sys.stdout.isatty()) as advance:
@@ -32,6 +33,8 @@ def enrich(file: FileArgument, profile: ProfileOption) -> None:
         totals = enrich_batches(feed, model, context, batches, sys.stdout.buffer, report_dead)
     if totals.dead and not totals.read:
         raise NextlookError(f"{file}: none of its {totals.dead:,} rows could be read")
+    if totals.read and not totals.suggested and feed.profile.kind == "email":
+        say(f"Of the {totals.read:,} records of email in {file}, {NONE_OUTBOUND}")
     if totals.dead or totals.skipped:
         say(f"{totals.suggested:,} enriched, {totals.dead:,} unreadable, {totals.skipped:,} not events of {name}")
 

@@ -38,9 +38,10 @@ def erase(
             typer.confirm(f"Erase {', '.join(names)} from {found:,} events, for good?", abort=True, err=True)
         audit(runtime.store, COMMAND_LINE, "person.erase", "".join(runtime.privacy.pseudonyms(names[:1])))
         erased = erasure.erase(runtime, names, lambda: say("Waiting for a training to finish."))
-        settings = runtime.settings
+    settings = runtime.settings
     if not erased.counts["events"]:
-        say(f"No stored event was theirs. Looked for: {', '.join(names)}")
+        store = settings.elasticsearch.url or runtime.home
+        say(f"No event in {store} was theirs. Looked for: {', '.join(names)}")
     beyond = [f"the bundle {version}, where the name is a category of a feature" for version in erased.bundles]
     if settings.kafka.bootstrap_servers:
         beyond.append("messages in Kafka topics, until the topics' retention removes them")

@@ -33,6 +33,7 @@ from records.messages import DeadLetter, Message
 from records.profile import Profile
 from records.progress import Progress
 from records.report import Report
+from records.values import quote
 from retrain.archive import load_archive, save_archive
 from retrain.candidates import importance
 from retrain.devices import check_device
@@ -125,6 +126,8 @@ class _Training:
         material = gather(
             extension, feedback, profile.label, since=since, frozen=self._frozen, half_life_days=half_life
         )
+        if history:
+            _need_a_benign_class(profile, material.training)
         if not history and not self._live and len(set(material.training.labels.tolist())) < 2:
             return self._end("nothing", f"{self._name} has no model, and a first needs verdicts of two classes.")
         result = Round(profile, material, feedback, self._options, half_life, self._progress).play(self._live)
@@ -191,6 +194,16 @@ class _Training:
         update = {"finished": now_ms(), "outcome": outcome, "message": "\n".join([*lines, ending]), "version": version}
         note_attempt(self._store, self._name, attempt := self._attempt.model_copy(update=update))
         return Trained(attempt)
+
+
+def _need_a_benign_class(profile: Profile, rows: Rows) -> None:
+    """Labels that the profile does not know, such as 0 and 1, would give every event a risk of 1."""
+    label = profile.label
+    if rows.attacks(label).all() and (unknown := [name for name in rows.classes if name not in label.classes][:5]):
+        raise NextlookError(
+            f"no row is {' or '.join(label.benign)}, and the labels {', '.join(map(quote, unknown))} would all "
+            f"count as attacks: relabel the rows, or extend the profile {profile.name} with label.aliases"
+        )
 
 
 def _context(snapshot: bytes | None) -> dict[str, bytes]:

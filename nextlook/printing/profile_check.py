@@ -1,7 +1,7 @@
 """What a profile reads from a file, for the person who is writing it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from features.events import Event, Events
+from features.settling import settled
 from features.stages import Feed
 from nextlook.terminal import printable
 from records.base import iso, now_ms
@@ -22,7 +23,9 @@ _PARTS = ("source_id", "time", "title", "rule", "severity")
 @dataclass
 class Reading:
     feed: Feed
+    records: int = 0
     events: int = 0
+    """Fewer than the records, for email: those of one email join, and only the outbound count."""
     skipped: int = 0
     dead: int = 0
     future: int = 0
@@ -36,14 +39,19 @@ class Reading:
     first_dead: list[DeadLetter] = field(default_factory=list)
 
     def read(self, batches: Iterable[Sequence[Message]]) -> None:
+        for events in settled(self.feed.profile, self._derived(batches)):
+            self._count(events)
+
+    def _derived(self, batches: Iterable[Sequence[Message]]) -> Iterator[Events]:
         context = self.feed.new_context() if self.feed.new_context else None
         for messages in batches:
             parsed = self.feed.parser.parse(messages, now_ms(), labels=True)
+            self.records += len(parsed.events)
             self.skipped += parsed.skipped
             self.dead += len(parsed.dead)
             self.first_dead = [*self.first_dead, *parsed.dead][:_SHOWN]
             self.labels.update(filter(None, parsed.labels or ()))
-            self._count(context.derive(parsed.events) if context else parsed.events)
+            yield context.derive(parsed.events) if context else parsed.events
 
     def _count(self, events: Events) -> None:
         items = events.items
@@ -75,14 +83,18 @@ class Reading:
 
     def show(self, console: Console) -> None:
         events = Text(printable("\n".join(["The first events:", *map(_line, self.first)])))
-        fields = Table("Section", Column("Name", no_wrap=True), "Has a value", "Example", box=None, pad_edge=False)
+        fields = Table(
+            *(Column(h, no_wrap=True) for h in ("Section", "Name")), "Has a value", "Example", box=None, pad_edge=False
+        )
         for (section, name), count in self.filled.items():
             share = f"{count / self.events:.0%}" if count else "never"
             cells = section, name, share, self.examples.get((section, name), "")[:60]
             fields.add_row(*(Text(printable(cell)) for cell in cells))
+        profile = self.feed.profile
         summary = [
+            *([f"{self.records:,} records of email, of which the outbound make:"] if profile.kind == "email" else []),
             f"{self.events:,} events with {len(self.ids):,} different ids, in {len(self.stacks):,} stacks. "
-            f"{self.skipped:,} records are not events of {self.feed.profile.name}, and {self.dead:,} cannot be read.",
+            f"{self.skipped:,} records are not events of {profile.name}, and {self.dead:,} cannot be read.",
             *([f"{self.future:,} times are in the future: check source.timezone."] if self.future else []),
             "Labels: " + (", ".join(f"{name} {count:,}" for name, count in self.labels.most_common(20)) or "none"),
             *(f"{letter.place}: {letter.cause}" for letter in self.first_dead),

@@ -1,11 +1,14 @@
 """What a deployment needs in Kafka, the search cluster and Kibana: making it, and checking it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 
 from connectors.findings import Finding
 from connectors.store import Between
 from connectors.tables import all_tables
-from connectors.tables.events import DEAD_LETTERS
+from connectors.tables.context import CHECKPOINTS
+from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.gaps import GAPS
 from nextlook.runtime import Runtime
 from records.base import DAY_MS, now_ms
@@ -51,6 +54,8 @@ def examine(runtime: Runtime, profiles: Sequence[str]) -> Iterator[Finding]:
     store_is_sound = not any(finding.remedy for finding in store)
     if store_is_sound:
         yield from _guarded(lambda: _losses(runtime))
+        feeds = (_guarded(partial(_feed, runtime, name)) for name in profiles or runtime.profile_names())
+        yield from dict.fromkeys(chain(*feeds)) or [Finding("Profiles: they load, with the files that they need")]
     if runtime.settings.kafka.bootstrap_servers:
         from connectors.kafka.checks import check_kafka
 
@@ -91,6 +96,18 @@ def _losses(runtime: Runtime) -> Iterator[Finding]:
     if lost := sum(gap["lost"] for gap in runtime.store.scan(GAPS, {"found": Between(now_ms() - DAY_MS)})):
         remedy = "raise the topics' retention or add workers, and replay that period from its source"
         yield Finding(f"Kafka: {lost:,} messages were deleted unread in the last day", remedy)
+
+
+def _feed(runtime: Runtime, name: str) -> Iterator[Finding]:
+    """Making a feed and reading nothing with it tries the profile, the side files and the email key."""
+    store, profile = runtime.store, runtime.profile(name)
+    in_use = bool(store.get(CHECKPOINTS, [profile.name], []))
+    if profile.kind == "email" and not (in_use or runtime.settings.email.internal_domains):
+        return
+    runtime.feed_of(profile).parser.parse([], now_ms())
+    if profile.kind == "email" and in_use and not store.find(EVENTS, {"profile": profile.name}, [], 1, []):
+        remedy = "check NEXTLOOK_EMAIL__INTERNAL_DOMAINS, and send the email again"
+        yield Finding(f"Profile {profile.name}: email has come, but none from an internal domain is stored", remedy)
 
 
 def _guarded(check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:

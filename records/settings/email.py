@@ -19,6 +19,8 @@ SENSITIVE_TERMS = (
     "secret", "sensitive", "social security", "source code", "ssn", "strategy", "unreleased",
 )  # fmt: skip
 
+NONE_OUTBOUND = "none goes from an internal domain to an outside address: check NEXTLOOK_EMAIL__INTERNAL_DOMAINS"
+
 _DOMAIN = re.compile(r"[\w-]+(\.[\w-]+)*")
 
 

@@ -10,7 +10,7 @@ from fastapi.testclient import TestClient
 from connectors.bundles import load_bundle, save_bundle
 from connectors.store import StoreUnavailableError
 from connectors.tables.access import AUDIT
-from connectors.tables.context import JOURNAL
+from connectors.tables.context import CHECKPOINTS, JOURNAL
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import VERDICTS
 from connectors.tokens import create_token
@@ -23,6 +23,7 @@ from nextlook.sending import kafka_sender
 from nextlook.service import Service
 from nextlook.settings import Settings
 from nextlook.upkeep import erasure
+from nextlook.upkeep.installation import examine
 from records import limits
 from records.access import Role
 from records.base import DAY_MS, iso
@@ -271,6 +272,29 @@ def test_erasure_reaches_every_profile_and_a_running_service(office, tmp_path):
     office.deliver([alert(3, "iquarles", now)], "wazuh")
     assert office.rows()["m-5"]["derived"]["new_recipients"] == 1
     assert "a-3" in office.rows()
+
+
+def test_erasure_reaches_the_context_of_a_profile_that_has_been_removed(office, tmp_path):
+    (tmp_path / "profiles").mkdir()
+    (file := tmp_path / "profiles" / "trial.toml").write_text('extends = "wazuh"')
+    office.deliver([alert(1, "iquarles")], "trial")
+    save_bundle(office.store, "trial", "old", {CONTEXT_FILE: b"iquarles", "other": b"stays"})
+    file.unlink()
+    office.erase("iquarles")
+    assert (office.store.count(JOURNAL, {}), office.store.count(CHECKPOINTS, {})) == (0, 0)
+    assert load_bundle(office.store, "old") == {"other": b"stays"}
+
+
+def test_doctor_finds_a_wrong_domain_and_a_faulty_asset_list(office, tmp_path):
+    def faults():
+        return [finding.text for finding in examine(office.runtime, []) if finding.remedy]
+
+    assert faults() == []
+    office.deliver([mail(1, sender="ann@example.org")])
+    (tmp_path / "assets.csv").write_text("asset,role\n10.1.*.*,office\n")
+    assets, domain = faults()
+    assert "assets.csv:2" in assets
+    assert "none from an internal domain" in domain
 
 
 def test_erasure_keeps_others_unstored_emails_and_holds_after_a_restore(tmp_path, store, monkeypatch):

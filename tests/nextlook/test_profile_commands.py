@@ -2,8 +2,11 @@ import pytest
 from typer.testing import CliRunner
 
 from nextlook.cli import build_app
+from nextlook.runtime import Runtime
 from records.errors import NextlookError
 from records.profile_files import load_profile
+from tests.support.loop import alerts
+from tests.support.mail import mail, trace
 from tests.support.service import ndjson
 from tests.support.siem import eve, write_rows
 
@@ -78,6 +81,37 @@ def test_check_counts_everything_and_prints_no_control_character(run, tmp_path):
     assert "eve.json:3: not JSON" in shown
     assert "\x1b" not in shown
     assert "[red]" in shown
+
+
+def test_a_file_with_no_header_is_not_drafted(run, tmp_path):
+    (path := tmp_path / "flows.csv").write_text("10.0.0.1,53,udp,0.5\n10.0.0.2,80,tcp,0.7\n")
+    with pytest.raises(NextlookError, match="first row is data"):
+        run("init", path)
+
+
+def test_check_counts_outbound_email_and_names_a_wrong_domain(run, tmp_path, monkeypatch):
+    records = [*trace(mail(1, to=["a@partner.example", "b@partner.example"])), mail(2, to="colleague@example.com")]
+    (path := tmp_path / "mail.jsonl").write_bytes(ndjson(records))
+    monkeypatch.setenv("NEXTLOOK_EMAIL__INTERNAL_DOMAINS", "example.com")
+    assert "3 records of email, of which the outbound make:\n1 events" in run("check", path, "--profile", "email")
+    monkeypatch.setenv("NEXTLOOK_EMAIL__INTERNAL_DOMAINS", "exmple.com")
+    with pytest.raises(NextlookError, match="INTERNAL_DOMAINS"):
+        run("check", path, "--profile", "email")
+
+
+def test_a_shared_profile_can_give_way_to_the_built_in_one_again(run, tmp_path):
+    (path := tmp_path / "wazuh.toml").write_text('extends = "wazuh"')
+    with Runtime(tmp_path) as runtime:
+        runtime.share_profile(str(path))
+    assert "wazuh         shared through the store" in run("list")
+    run("unshare", "wazuh")
+    assert "wazuh         built in" in run("list")
+
+
+def test_labels_that_would_all_count_as_attacks_are_refused(young):
+    records = [alert | {"label": str(number % 2)} for number, alert in enumerate(alerts(20, 1))]
+    with pytest.raises(NextlookError, match="'0', '1' would all count as attacks"):
+        young.train(records)
 
 
 @pytest.mark.parametrize(

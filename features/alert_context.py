@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-import fastnumbers
 import msgspec
 
 from features.assets import Assets, network_kind
@@ -61,7 +60,7 @@ class _Wanted(Generic[D]):
 
 class AlertContext:
     def __init__(self, profile: Profile, assets: Assets | None = None) -> None:
-        self._assets = assets or Assets()
+        self._assets = assets or Assets(profile)
         self._sightings: dict[By, _Wanted[Sighting]] = defaultdict(_Wanted, {(RULE,): _Wanted()})
         self._judgements: dict[By, _Wanted[Judgement]] = defaultdict(_Wanted, {(RULE,): _Wanted()})
         self._varieties: dict[By, _Wanted[Variety]] = defaultdict(_Wanted)
@@ -192,14 +191,10 @@ class AlertContext:
             else:
                 column = fold(lookup.column)
                 cells = {entity: self._assets.cell(entity, column) for entity in set(entities) if entity}
-                read = str.casefold if name in events.table.words else _number
+                read = str.casefold if name in events.table.words else float
                 found = {entity: read(cell) for entity, cell in cells.items() if cell}
             events.table.fill(name, list(map(found.get, entities)))
 
 
 def _standing(labels: dict[str, tuple[bool, str]]) -> str | None:
     return max(reversed(labels.values()), key=lambda said: said[0])[1] if labels else None
-
-
-def _number(cell: str) -> float:
-    return float(fastnumbers.try_float(cell, inf=math.nan, on_fail=math.nan))

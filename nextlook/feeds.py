@@ -39,9 +39,11 @@ def _email_feed(profile: Profile, settings: Settings, home: Path, privacy: Priva
 def _alert_feed(profile: Profile, settings: Settings, home: Path) -> Feed:
     if not profile.derived and not profile.stack:
         return Feed(profile, AlertParser(profile))
-    return Feed(profile, AlertParser(profile), partial(AlertContext, profile, _assets(settings, home)))
+    return Feed(profile, AlertParser(profile), partial(AlertContext, profile, _assets(profile, settings, home)))
 
 
-def _assets(settings: Settings, home: Path) -> Assets:
+def _assets(profile: Profile, settings: Settings, home: Path) -> Assets:
     path = home / (settings.siem.assets or "assets.csv")
-    return SideFile("the asset list", path, Assets).content() if settings.siem.assets or path.exists() else Assets()
+    if not (settings.siem.assets or path.exists()):
+        return Assets(profile)
+    return SideFile("the asset list", path, partial(Assets, profile)).content()

@@ -43,7 +43,7 @@ def read_directory(rows: Iterable[tuple[str, Record]], source: Source, zone: Zon
     order = source.date_order or _date_order([text for names in _DATES for text in columns.texts(names) if text])
     employees = {}
     for (place, _), written, name, first, last, *rest in zip(listed, *map(columns.texts, fields), strict=True):
-        role, location, status = (word and word.casefold() for word in rest[: len(_WORDS)])
+        role, location, status = (word and " ".join(word.casefold().split()) for word in rest[: len(_WORDS)])
         try:
             hired, leaving = (_date(text, zone, order) if text else None for text in rest[len(_WORDS) :])
         except ValueError as error:

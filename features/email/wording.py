@@ -31,11 +31,11 @@ def plain(text: str) -> str:
 
 
 def decoded(header: str) -> str:
-    """`=?UTF-8?B?...?=` as its reader sees it. Left encoded, it would hide terms and carry names past the mask."""
+    """As its reader sees it. Left as `=?UTF-8?B?...?=`, it would hide terms and carry names past the mask."""
     if "=?" in header:
         with suppress(ValueError, LookupError):
-            return " ".join(mail_policy.header_factory("subject", header).split())
-    return header
+            header = " ".join(mail_policy.header_factory("subject", header).split())
+    return unicodedata.normalize("NFC", header)
 
 
 def is_unspaced(text: str) -> bool:

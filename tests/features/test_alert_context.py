@@ -150,7 +150,7 @@ def test_the_narrowest_asset_counts():
         {"Asset": "10.0.0.4/30", "Criticality": "High", "Role": ""},
         {"Asset": "DB-1", "Criticality": "critical"},
     ]
-    context = AlertContext(WAZUH, Assets(("assets.csv", row) for row in rows))
+    context = AlertContext(WAZUH, Assets(WAZUH, [("assets.csv", row) for row in rows]))
     hosts = ["10.0.0.5", "10.9.9.9", "::ffff:10.0.0.6", "db-1", "8.8.8.8"]
     table = context.derive(parse(wazuh(n, host=host, srcip=host) for n, host in enumerate(hosts)).events).table
     assert table.column("host_criticality") == ["high", "low", "high", "critical", None]
@@ -165,4 +165,14 @@ def test_the_narrowest_asset_counts():
 )
 def test_a_faulty_asset_is_named(row, cause):
     with pytest.raises(NextlookError, match=f"assets.csv:2: .*{cause}"):
-        Assets([("assets.csv:2", row)])
+        Assets(WAZUH, [("assets.csv:2", row)])
+
+
+def test_an_assets_number_is_read_as_any_other_or_refused():
+    content = WAZUH.model_dump()
+    content["initial"]["worth"] = {"derive": {"kind": "asset", "by": "host", "column": "worth"}}
+    profile = WAZUH.model_validate(content)
+    rows = [("assets.csv:2", {"asset": f"h{n}", "worth": cell}) for n, cell in enumerate(["1 500", 0, "n/a"])]
+    assert [Assets(profile, rows).cell(f"h{n}", "worth") for n in range(3)] == ["1500.0", "0.0", None]
+    with pytest.raises(NextlookError, match=r"assets\.csv:2: '2,5' is not a number"):
+        Assets(profile, [("assets.csv:2", {"asset": "h", "worth": "2,5"})])

@@ -167,6 +167,7 @@ def test_encoded_headers_are_read_as_their_reader_sees_them():
     subject = "=?UTF-8?B?UGF5cm9sbA==?= for =?iso-8859-1?Q?Im=F6gen?="
     email = mail(1, subject=subject, attachment_names=["=?utf-8?B?YS56aXA=?="])
     assert (shown([email])[0]["subject"], features([email])["archives"]) == ("Payroll for [sender]", 1)
+    assert features([mail(1, subject="Cafe\u0301")])["subject_length"] == 4
     odd = ["=?utf-7?Q?+2AA-?=", "=?hex?Q?zz?=", "=?utf-8?B?/w?=", "=?x\0?Q?a?=", "=?punycode?Q?=FF?=", "=??=?"]
     assert len(emails([mail(number, subject=text) for number, text in enumerate(odd)])) == len(odd)
 

@@ -22,6 +22,7 @@ from records.pages import pages
 from retrain.archive import load_archive
 from retrain.candidates import encoded
 from streams.drift import SETTLE_MS, Watch
+from tests.support.labelling import ids
 from tests.support.loop import Loop, alerts, unsw_parts
 
 RULE = "beaconing"
@@ -80,6 +81,11 @@ def new_class(seed, device):
                 flag = f"after {len(events):,}, {finding}"
         return events, flag
 
+    def learn(loop, judged, origin):
+        gate = loop.retrain(seed=seed, device=device).summary.classifier
+        print(f"{sum(loop.truth[event] == NEW for event in judged)} of {origin} are {NEW}. {gate.ruling}: {gate.why}")
+        print(f"live model: {scores(loop.model)}")
+
     with fresh("unsw") as loop:
         loop.train(without[:15_000], seed=seed, device=device)
         print(f"first model: {scores(loop.model)}")
@@ -88,11 +94,15 @@ def new_class(seed, device):
         print(f"drift in the {len(before):,} events before the change: {flag}")
         after, flag = drift_in([message for message, _ in rows[25_000:35_000]])
         print(f"drift in the {len(after):,} events after it: {flag}")
-        loop.judge("ann", judged := after[:300])
-        print(f"drift in the verdicts on the first 300 of those: {watch.look(_next_millisecond())}")
-        gate = loop.retrain(seed=seed, device=device).summary.classifier
-        print(f"{sum(loop.truth[event] == NEW for event in judged)} of them are {NEW}. {gate.ruling}: {gate.why}")
-        print(f"live model: {scores(loop.model)}")
+        with fresh("unsw", loop) as batched:
+            batched.truth, judged = loop.truth, []
+            for _ in range(15):
+                judged += ids(batched.batch("ann", profile="unsw"))
+                batched.judge("ann", judged[-20:])
+            learn(batched, judged, "15 default batches")
+        loop.judge("ann", after[:300])
+        print(f"drift in the verdicts on the first 300 events after the change: {watch.look(_next_millisecond())}")
+        learn(loop, after[:300], "those")
 
 
 def _next_millisecond():

@@ -17,6 +17,7 @@ from records.report import Report
 from retrain.behaviour.carrying import carry_policy
 from retrain.behaviour.fixed_order import best_fixed_order
 from retrain.evaluation import evaluate
+from retrain.newcomers import lifts
 from retrain.reference import can_judge
 from retrain.rows import Rows, matching
 from retrain.splits import split_for_training
@@ -33,9 +34,8 @@ def fit_alone(profile: Profile, rows: Rows, seed: int = 0, device: str = "cpu") 
     """A model whose policy opens nothing, and of which nothing has been measured."""
     table = rows.table.select(profile)
     encoder = Encoder.fit(table)
-    forest = fit_classifier(
-        profile, encoder.encode(table), rows.targets, weights=rows.weights, seed=seed, device=device
-    )
+    x, raised = encoder.encode(table), lifts(rows, profile.label)
+    forest = fit_classifier(profile, x, rows.targets, weights=rows.weights, lifts=raised, seed=seed, device=device)
     report = Report(
         classes=rows.classes,
         rows=len(rows),

@@ -16,6 +16,7 @@ from retrain.feedback import Feedback
 from retrain.gate.classifier import judge_classifier
 from retrain.gate.policy import judge_imitation, judge_simulation
 from retrain.material import HELD_SHARE, Material, aged
+from retrain.newcomers import lifts
 from retrain.reference import can_judge
 from retrain.rows import Rows, in_share
 from retrain.training import FEWEST_POLICY_ROWS, policy_obstacle, train_model
@@ -125,6 +126,7 @@ class Round:
             rows.targets,
             rows.classes,
             weights=rows.weights,
+            lifts=lifts(rows, self.profile.label),
             method=method,
             seed=seed,
             device=device,

@@ -52,6 +52,7 @@ def train_model(
     classes: Sequence[str],
     *,
     weights: NDArray[np.floating] | None = None,
+    lifts: NDArray[np.floating] | None = None,
     method: Method = "gail",
     seed: int = 0,
     device: str = "cpu",
@@ -74,7 +75,9 @@ def train_model(
 
     def classifier_on(rows: NDArray[np.intp], stage: str) -> Forest:
         progress(stage, 0, 1)
-        forest = fit_classifier(profile, x[rows], targets[rows], weights=weights[rows], seed=seed, device=device)
+        forest = fit_classifier(
+            profile, x[rows], targets[rows], weights=weights[rows], lifts=lifts, seed=seed, device=device
+        )
         progress(stage, 1, 1)
         return forest
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -13,8 +14,10 @@ from records.profile import Label, Profile
 from retrain.candidates import fit_alone
 from retrain.gate.bootstrap import Measure, decide
 from retrain.material import Material
+from retrain.newcomers import lifts
 from retrain.reference import can_judge
 from retrain.rows import Rows, harmful, matching
+from retrain.trees.classifier import LIFT_COST
 
 LEAST_PROBABILITY = 0.01
 """Log loss is clipped here, so that a few wrong labels cannot decide it."""
@@ -53,12 +56,15 @@ def judge_classifier(
         return decide(_cross_validation(candidate.profile, live.profile, material, replacing), passing)
     reference, later, on = material.reference, material.later, "the reference set"
     marks, lives = Marks.of(candidate, reference), Marks.of(live, reference)
-    checks = [*_both(lives, marks, reference, label, on, required=True), _worst_class(lives, marks, reference, label)]
+    # The reference set has no row of a new class, and so shows only what lifting it costs.
+    loss = replace(LOSS, margin=LOSS.margin + LIFT_COST) if lifts(material.training, label).any() else LOSS
+    both = partial(_both, loss, label)
+    checks = [*both(lives, marks, reference, on, required=True), _worst_class(lives, marks, reference, label)]
     if anchor and anchor.version != live.version:
-        checks += _both(Marks.of(anchor, reference), marks, reference, label, on, against=anchor.version)
+        checks += both(Marks.of(anchor, reference), marks, reference, on, against=anchor.version)
     if len(later):
         pair = Marks.of(live, later), Marks.of(candidate, later)
-        checks += _both(*pair, later, label, "later feedback", required=later.distinct >= ENOUGH_LATER)
+        checks += both(*pair, later, "later feedback", required=later.distinct >= ENOUGH_LATER)
     if len(material.known) and len(material.fresh):
         without, with_new = _trials(candidate.profile, candidate.profile, material.known, material.fresh, reference)
         checks.append(_trial_loss(without, with_new, reference, f"{on}, for a small model with the new labels,"))
@@ -66,16 +72,17 @@ def judge_classifier(
 
 
 def _both(
+    loss: Measure,
+    label: Label,
     baseline: Marks,
     candidate: Marks,
     rows: Rows,
-    label: Label,
     on: str,
     against: str = "the live model",
     required: bool = False,
 ) -> Iterator[Check | None]:
     attacks = rows.attacks(label)
-    yield LOSS.compare(baseline.loss, candidate.loss, rows.units, on=on, against=against, required=required)
+    yield loss.compare(baseline.loss, candidate.loss, rows.units, on=on, against=against, required=required)
     flagged = baseline.flagged[attacks], candidate.flagged[attacks]
     yield RECALL.compare(*flagged, rows.units[attacks], on=on, against=against, required=required)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logsumexp
 
 from features.table import FeatureTable
 from policies.forest import Forest
@@ -25,6 +25,8 @@ FEWEST_CALIBRATED = 500
 """Fewer rows leave too few to hold out: a temperature from them would add more error than it removes."""
 MOST_REFITTED = 20_000
 """Up to this many rows, those held out for the temperature are too many to spare, and the trees are grown again."""
+LIFT_COST = 0.005
+"""The log loss that raising the odds of new classes may add for the other classes. The gate allows for it."""
 
 
 def fit_classifier(
@@ -33,10 +35,15 @@ def fit_classifier(
     targets: NDArray[np.floating],
     *,
     weights: NDArray[np.floating] | None = None,
+    lifts: NDArray[np.floating] | None = None,
     seed: int = 0,
     device: str = "cpu",
 ) -> Forest:
-    """`x` is (rows, features), and `targets` is (rows, classes): each row's share in each class."""
+    """`x` is (rows, features), and `targets` is (rows, classes): each row's share in each class.
+
+    `lifts` (classes,) are the log odds by which the rows understate each class. Like the temperature, they are applied
+    only where rows can be held out.
+    """
     random = np.random.default_rng(seed)
     mass = targets if weights is None else targets * weights[:, None]
     rows, mass = sample_rows(mass, x.shape[1], random)
@@ -52,8 +59,11 @@ def fit_classifier(
     if not len(held):
         return fit(everything)
     forest = fit(np.setdiff1d(everything, held))
-    scale = _inverse_temperature(forest, Examples.masked(profile, x, mass, held, random))
-    return _scaled(fit(everything) if len(x) <= MOST_REFITTED else forest, scale)
+    unseen = Examples.masked(profile, x, mass, held, random)
+    scale = _inverse_temperature(forest, unseen)
+    shifts = 0 if lifts is None else _affordable(lifts, _scaled(forest, scale), unseen)
+    forest = _scaled(fit(everything) if len(x) <= MOST_REFITTED else forest, scale)
+    return replace(forest, intercepts=(forest.intercepts + shifts).astype(np.float32))
 
 
 def _grow(profile: Profile, examples: Examples, classes: int, seed: int, device: str) -> Forest:
@@ -92,6 +102,16 @@ def _inverse_temperature(forest: Forest, held: Examples) -> float:
         return float(10 * log_scale**2 - held.weights @ log_softmax(margins * np.exp(log_scale), axis=1)[answers])
 
     return float(np.exp(minimize_scalar(loss, bounds=(-1, 1), method="bounded").x))
+
+
+def _affordable(lifts: NDArray[np.floating], forest: Forest, held: Examples) -> NDArray[np.floating]:
+    """As much of the lifts as `LIFT_COST` allows. A new class that resembles an old one would take that one's rows."""
+    others = (lifts[held.labels] == 0) & (held.opened == forest.everything)
+    logs, weights = log_softmax(forest.margins(held.x[others], held.opened[others]), axis=1), held.weights[others]
+    for share in np.linspace(1, 0, 20, endpoint=False):
+        if weights @ logsumexp(logs + share * lifts, axis=1) < LIFT_COST * weights.sum():
+            return np.asarray(share * lifts)
+    return np.zeros_like(lifts)
 
 
 def _scaled(forest: Forest, scale: float) -> Forest:

@@ -91,6 +91,18 @@ def test_soft_labels_and_weights_both_count(profile):
     np.testing.assert_allclose(with_groups(forest, x[[0, 200]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.03)
 
 
+def test_a_new_class_is_lifted_only_as_far_as_the_others_can_afford():
+    x = noise(3000)
+    labels = (x[:, 0] > 0).astype(int)
+    labels[x[:, 4] > 2.3] = 2  # it has a place of its own
+    labels[:30] = 3  # it is like everything else
+    targets, profile = np.eye(4)[labels], small_profile()
+    plain = fit_classifier(profile, x, targets).intercepts
+    apart, alike = (fit_classifier(profile, x, targets, lifts=np.log(10) * np.eye(4)[n]).intercepts for n in (2, 3))
+    assert np.exp(apart - plain) == pytest.approx([1, 1, 10, 1], rel=0.25)
+    assert 1 <= np.exp(alike - plain)[3] < 3
+
+
 def test_the_seed_fixes_the_model(profile):
     x = noise(520)
     first, again, other = (fit_classifier(profile, x, np.eye(2)[(x[:, 4] > 0) * 1], seed=seed) for seed in (1, 1, 2))

@@ -13,6 +13,7 @@ from retrain.behaviour.traces import Traces
 from retrain.candidates import encoded, fit_alone, with_policy_of
 from retrain.gate.bootstrap import Measure, decide
 from retrain.material import aged
+from retrain.newcomers import lifts
 from retrain.rows import Rows, units_of
 from tests.support.models import DEMO, demo_model, demo_rows
 
@@ -79,6 +80,13 @@ def test_rows_join_by_the_names_of_classes_and_survive_storage():
     assert joined.classes == (*rows.classes, "other")
     assert joined.labels[40:].tolist() == [(0, 3, 2)[label] for label in rows.labels]
     assert joined.table.column("rule") == rows.table.column("rule") * 2
+
+
+def test_only_a_kind_of_attack_that_came_late_is_lifted():
+    rows = replace(rows_of(100, 1), classes=("true_positive", "worm", "false_positive"), times=np.arange(100))
+    labels = np.zeros(100, int)
+    labels[[90, 95]] = 1, 2
+    assert np.exp(lifts(replace(rows, targets=np.eye(3)[labels]), DEMO.label)) == pytest.approx([1, 10, 1])
 
 
 def test_weight_halves_with_age_down_to_a_floor():

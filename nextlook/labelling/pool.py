@@ -21,6 +21,8 @@ from policies.strategies import RECENT
 
 _COUNTED_EXACTLY = 20_000
 """In a larger pool the few claimed events are counted too: leaving them out means reading every row."""
+_COUNTED, _SLICES = 200_000, 50
+"""The size of a larger pool is estimated from one slice of the draws, with a standard error under 2%."""
 
 
 class StoredPool:
@@ -41,8 +43,10 @@ class StoredPool:
         return self._model is not None
 
     def size(self) -> int:
-        count = self._store.count(EVENTS, self._open)
-        return count if count > _COUNTED_EXACTLY else self._store.count(EVENTS, self._free)
+        estimate = _SLICES * self._store.count(EVENTS, {**self._open, "draw": Between(high=1 / _SLICES)})
+        if estimate > _COUNTED:
+            return estimate
+        return self._store.count(EVENTS, self._open if estimate > _COUNTED_EXACTLY else self._free)
 
     def top(self, order: Literal["priority", "uncertainty"], count: int) -> list[str]:
         wanted = count + len(self._removed)

@@ -9,8 +9,8 @@ from connectors.queue import release_places
 from connectors.stacks import cover
 from connectors.store import OneOf, Row, Store
 from connectors.tables.events import EVENTS
-from connectors.tables.feedback import VERDICTS
 from connectors.webhook import notify
+from nextlook.labelling.classes import class_spellings, spell
 from nextlook.labelling.standings import read_standings
 from nextlook.runtime import Runtime
 from policies.standing import Standing, standings
@@ -18,9 +18,8 @@ from records import limits
 from records.access import Caller, Role
 from records.base import digest, now_ms
 from records.batches import CHECKS, Batch
-from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError
+from records.errors import ConflictError, NextlookError, NotFoundError
 from records.feedback import Submission, Trace, TraceSubmission, Verdict, fresh_id
-from records.profile import fold
 from records.values import quote
 
 _SAID = {"action", "label", "confidence", "note", "relied_on"}
@@ -44,7 +43,7 @@ def record_verdicts(
     store = runtime.store
     events = _events(store, "verdict", submissions, [*_COPIED, "status", *CLAIM_COLUMNS])
     profiles = {event["profile"] for event in events.values()}
-    spellings = {profile: _spellings(runtime, profile) for profile in profiles}
+    spellings = {profile: class_spellings(runtime, profile) for profile in profiles}
     batches = {profile: last_batch(store, profile, caller.name) for profile in profiles}
     past = histories(store, list(events))
     entries: list[Verdict] = []
@@ -58,7 +57,7 @@ def record_verdicts(
             id=_entry_id(caller, key, number, submission.id),
             event=submission.id,
             analyst=caller.name,
-            label=_spell(place, submission, spellings[event["profile"]], caller),
+            label=spell(place, submission, spellings[event["profile"]], caller),
             ground_truth=submission.action == "label" and _settles(caller, event, own),
             recorded=max(now_ms(), history[-1].recorded + 1 if history else 0),  # times alone order a history
             **submission.model_dump(include={"action", "confidence", "note", "relied_on", "mode"}),
@@ -111,13 +110,6 @@ def record_traces(
     return traces
 
 
-def known_classes(runtime: Runtime, profile: str) -> list[str]:
-    """What a verdict may say: the profile's classes, the live model's, and any that an investigator has added."""
-    label, model = runtime.feed(profile).profile.label, runtime.models.get(profile)
-    added = runtime.store.tally(VERDICTS, {"profile": profile}, "label", limits.CLASSES)
-    return list(dict.fromkeys([*label.classes, *label.benign, *(model.classes if model else ()), *sorted(added)]))
-
-
 def _events(
     store: Store, kind: str, submissions: Sequence[Submission | TraceSubmission], columns: Sequence[str]
 ) -> dict[str, Row]:
@@ -135,30 +127,6 @@ def _events(
 
 def _entry_id(caller: Caller, key: str | None, number: int, event: str) -> str:
     return fresh_id() if key is None else digest(repr((caller.name, key, number, event)).encode())
-
-
-def _spellings(runtime: Runtime, profile: str) -> dict[str, str]:
-    aliases = {fold(alias): name for alias, name in runtime.feed(profile).profile.label.aliases.items()}
-    return {fold(name): name for name in reversed(known_classes(runtime, profile))} | aliases
-
-
-def _spell(place: str, submission: Submission, spellings: dict[str, str], caller: Caller) -> str | None:
-    """The label as its class is spelled. A class that is properly introduced joins `spellings`."""
-    if submission.label is None:
-        return None
-    folded, classes = fold(submission.label), sorted(set(spellings.values()))
-    if folded not in spellings:
-        if not (submission.new_class and folded and submission.action == "label"):
-            raise NextlookError(
-                f"{place}: {quote(submission.label)} is not one of {', '.join(classes)}, so nothing was stored. "
-                'An investigator can add a class by sending it with "new_class": true'
-            )
-        if not caller.role.covers(Role.INVESTIGATOR):
-            raise ForbiddenError(f"{place}: only an investigator can add a class: escalate the event to one")
-        if len(classes) >= limits.CLASSES:
-            raise NextlookError(f"{place}: the profile already has the limit of {limits.CLASSES} classes")
-        spellings[folded] = submission.label.strip()
-    return spellings[folded]
 
 
 def _settles(caller: Caller, event: Row, own: Sequence[Verdict]) -> bool:

@@ -12,7 +12,7 @@ from features.details import Details, details
 from features.stored import NEEDED_COLUMNS, stored_features
 from features.table import FeatureTable
 from nextlook.labelling.blindness import blind_events, visible_history
-from nextlook.labelling.verdicts import known_classes
+from nextlook.labelling.classes import known_classes
 from nextlook.runtime import Runtime
 from nextlook.views.context import Context, context_of
 from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, read_event, summaries

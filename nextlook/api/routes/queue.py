@@ -8,7 +8,7 @@ from pydantic import Field
 
 from connectors.audit import audit
 from nextlook.api.dependencies import Analyst, Investigator, Running
-from nextlook.labelling.verdicts import known_classes
+from nextlook.labelling.classes import known_classes
 from nextlook.views.feeds import FeedState, feed_states
 from nextlook.views.queue import Counts, Filters, Queue, count_queue, queue_csv, read_queue
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import httpx
 import orjson
+import psutil
 
 from benchmarks.meter import Peak, cpu_seconds
 from benchmarks.simulated import MAIL_SETTINGS, alerts, arriving, write_lines
@@ -96,7 +97,8 @@ def holds(case, service, client):
     statuses, said = Counter(answer.status_code for answer in answers), answers[0].json()
     said = said.get("detail") or next((error["cause"] for error in said.get("errors", [])), f"{said}")
     seconds = cpu_seconds(pid) - before
-    print(f"{case.name:48}{seconds:7.2f}{peak.megabytes:7.0f}  {dict(statuses)} {said[:70]}", flush=True)
+    after = psutil.Process(pid).memory_info().rss / 1e6
+    print(f"{case.name:48}{seconds:7.2f}{peak.megabytes:7.0f}{after:7.0f}  {dict(statuses)} {said[:70]}", flush=True)
     return set(statuses) <= case.statuses and peak.megabytes <= BUDGET_MB
 
 
@@ -105,7 +107,7 @@ def run(folder, word):
     home.run("train", write_lines(folder / "history.jsonl", alerts(500, 0)), "-p", "demo", "--method", "fixed")
     with home.serve() as service, service.client() as client:
         client.post("/api/v1/events/demo", content=ndjson(alerts(100, 2))).raise_for_status()
-        print(f"{'':48}  CPU s     MB")
+        print(f"{'':48}  CPU s   peak  after, MB")
         try:
             return all([holds(case, service, client) for case in cases() if word in case.name])  # noqa: C419
         except httpx.TransportError as error:

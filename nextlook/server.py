@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 import uvicorn
 
-from nextlook.allocator import keep_little_memory
 from nextlook.api.app import build_api, build_health_api
 from nextlook.runtime import Runtime
 from nextlook.sending import ADDRESS_FILE
@@ -37,7 +36,6 @@ def run_server(
     runtime.settings = runtime.settings.model_copy(update={"server": server})
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     gc.set_threshold(20_000)  # a batch is thousands of short-lived objects with no cycles to find
-    keep_little_memory()
     if worker:
         return asyncio.run(_serve(runtime, listener, extra, worker))
     address = runtime.home / ADDRESS_FILE

@@ -162,6 +162,11 @@ def test_elastic_before_version_8():
     assert reading(signal, "elastic") == reading(elastic("u1", START), "elastic")
 
 
+def test_hikari_2022_names_its_label_otherwise():
+    row = dict.fromkeys(load_profile("hikari").initial, 1) | {"attack_category": "Benign"}
+    assert parse([row], "hikari", labels=True).labels == ["Benign"]
+
+
 def test_ocsf_1_0_and_prowler_4():
     about, rest = {"uid": "f1", "title": "Open bucket", "types": ["Exposure"]}, {"severity_id": 4, "activity_id": 1}
     today = reading({"class_uid": 2004, "time": START, "finding_info": about} | rest, "ocsf")
@@ -177,9 +182,10 @@ def test_ocsf_1_0_and_prowler_4():
         "aws.userIdentity.arn",
         "win.eventdata.subjectUserName",
         "win.eventdata.image",
+        "win.system.computer",
     ],
 )
-def test_a_wazuh_verdict_cannot_cover_another_user_or_program(field):
+def test_a_wazuh_verdict_cannot_cover_another_user_program_or_machine(field):
     alerts = [wazuh(number, **{field: value}) for number, value in enumerate(["one", "one", "other"])]
     first, repeat, other = (event.stack for event in derive(alerts).items)
     assert first == repeat != other

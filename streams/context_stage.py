@@ -28,6 +28,8 @@ _VERDICT_LAG_MS = 60_000
 """How much later than its `recorded` time a verdict may appear, given slow writes and other machines' clocks."""
 _CHECKPOINT_EVENTS = 50_000
 _CHECKPOINT_STEPS = 1000
+_CHECKPOINT_SECONDS = 3600
+"""The journal holds whole events, which on a slow feed would otherwise outlive their retention there."""
 _CHECKPOINT_SHARE = 0.05
 """The most of its time that the stage spends on checkpoints, however large its state."""
 
@@ -68,7 +70,7 @@ class ContextStage:
         self._recent: OrderedDict[str, None] = OrderedDict()
         self._unconfirmed: dict[int, Events] = {}
         self._sequence = self._checkpointed = self._events_since = 0
-        self._rest_until = 0.0
+        self._rest_until, self._saved = 0.0, time.monotonic()
         self._singly = False
         """From a fault until the next checkpoint, the context gets one event at a time."""
         self.untaken: dict[str, tuple[Event, str]] = {}
@@ -96,6 +98,7 @@ class ContextStage:
         self._unconfirmed.clear()
         self.untaken.clear()
         due = self._events_since >= _CHECKPOINT_EVENTS or self._sequence - self._checkpointed >= _CHECKPOINT_STEPS
+        due |= time.monotonic() - self._saved >= _CHECKPOINT_SECONDS
         if (due or self._singly) and time.monotonic() >= self._rest_until:
             self.checkpoint()
 
@@ -105,7 +108,7 @@ class ContextStage:
             if self._journal.checkpointed() > self._checkpointed:  # as after an erasure: this state is out of date
                 self._context = None
                 return
-            started = time.monotonic()
+            started = self._saved = time.monotonic()
             self._journal.write_checkpoint(self._sequence, self._state(self._context))
             self._checkpointed, self._events_since, self._singly = self._sequence, 0, False
             self._rest_until = started + (time.monotonic() - started) / _CHECKPOINT_SHARE

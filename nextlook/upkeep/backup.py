@@ -130,9 +130,8 @@ def _need_unused(database: Path) -> None:
 def _need_embedded(settings: Settings) -> None:
     if settings.elasticsearch.url:
         indices = f"{settings.elasticsearch.index_prefix}-*"
-        raise NextlookError(
-            f"the store is on Elasticsearch: use its snapshots of {indices}, which hold the bundles too"
-        )
+        fix = f"use its snapshots of {indices}, which hold the bundles too, and copy any {KEY_FILES} in the home"
+        raise NextlookError(f"the store is on Elasticsearch: {fix}")
 
 
 def _beside_store(home: Path, settings: Settings) -> list[Path]:

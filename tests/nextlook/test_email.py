@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -229,6 +230,15 @@ def test_no_context_keeps_an_email_past_its_retention(office):
 def alert(number, user, at="2026-01-06T12:00:00Z"):
     rule = {"id": "5710", "level": 5, "description": "Sign-in failed"}
     return {"id": f"a-{number}", "timestamp": at, "rule": rule, "agent": {"name": "pc"}, "data": {"srcuser": user}}
+
+
+def test_a_slow_feeds_journal_does_not_keep_its_events(office, monkeypatch):
+    office.deliver([alert(1, "iquarles")], "wazuh")
+    assert office.store.count(JOURNAL, {}) == 1
+    later = time.monotonic() + 3601
+    monkeypatch.setattr(context_stage, "time", SimpleNamespace(monotonic=lambda: later))
+    office.deliver([alert(2, "twren")], "wazuh")
+    assert office.store.count(JOURNAL, {}) == 0
 
 
 def test_erasure_reaches_every_profile_and_a_running_service(office, tmp_path):

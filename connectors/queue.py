@@ -12,13 +12,17 @@ OPEN_HEADS = {"status": "open", "head": True}
 _PLACES = (None, None, "severity", None, "unjudged")
 """Of every five places, one is kept for top-severity alerts and one for rules that nobody has judged yet."""
 _BY_PRIORITY = ("-priority", "-received")
+_BY_SEVERITY = ("-severity", "-received")
+"""For the kept places: an order that owes nothing to a model."""
 
 
 def queue(store: Store, where: Where, size: int, columns: Sequence[str]) -> list[Row]:
     """The first `size` open stacks that match. A kept place that nothing claims goes to the next by priority."""
     where = {**where, **OPEN_HEADS}
-    ranked = iter(store.find(EVENTS, where, _BY_PRIORITY, size, columns))
-    kept = {reason: iter(_reserved(store, where, reason, size, columns)) for reason in filter(None, _PLACES)}
+    reasons = [reason for reason in _PLACES if reason]
+    searches = [(where, _BY_PRIORITY), *(({**where, "reserved": reason}, _BY_SEVERITY) for reason in reasons)]
+    ranked, *reserved = map(iter, store.find_each(EVENTS, searches, size, columns))
+    kept = dict(zip(reasons, reserved, strict=True))
     chosen: dict[str, Row] = {}
     for reason in cycle(_PLACES):
         candidates: Iterator[Row] = chain(kept[reason], ranked) if reason else ranked
@@ -26,11 +30,6 @@ def queue(store: Store, where: Where, size: int, columns: Sequence[str]) -> list
             break
         chosen[row["id"]] = row
     return list(chosen.values())
-
-
-def _reserved(store: Store, where: Where, reason: str, size: int, columns: Sequence[str]) -> list[Row]:
-    """Open stacks that keep a place for this reason, in an order that owes nothing to a model."""
-    return store.find(EVENTS, {**where, **OPEN_HEADS, "reserved": reason}, ["-severity", "-received"], size, columns)
 
 
 def release_places(store: Store, profile: str, rules: Sequence[str]) -> None:

@@ -78,6 +78,9 @@ class Not:
 Where = Mapping[str, Any]
 """Conditions by column, all of which must hold. A plain value means "equals", and None "has no value"."""
 
+Search = tuple[Where, Sequence[str]]
+"""Conditions and an order."""
+
 
 @dataclass(frozen=True)
 class Added:
@@ -135,6 +138,11 @@ class Store(Protocol):
         self, table: Table, where: Where, order: Sequence[str], limit: int, columns: Sequence[str] | None = None
     ) -> list[Row]:
         """The first `limit` matching rows, 10,000 at most."""
+
+    def find_each(
+        self, table: Table, searches: Sequence[Search], limit: int, columns: Sequence[str] | None = None
+    ) -> list[list[Row]]:
+        """`find` for each search, in one round trip."""
 
     def scan(
         self, table: Table, where: Where, order: Sequence[str] = (), columns: Sequence[str] | None = None

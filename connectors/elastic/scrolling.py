@@ -10,7 +10,15 @@ _KEPT_FOR = "15m"
 
 
 def scroll(cluster: Cluster, path: str, search: dict[str, Any]) -> Iterator[Any]:
-    """An answer for each page. It is the one consistent cursor that Elasticsearch and OpenSearch spell alike."""
+    """An answer for each page. It is the one consistent cursor that Elasticsearch and OpenSearch spell alike.
+
+    Nearly every search fits one page, and gets no cursor: that would take a second request to close, which
+    OpenSearch's read-only roles may not make, and a node allows only 500 to be open.
+    """
+    answer = cluster.request("POST", f"{path}/_search", search | {"track_total_hits": False})
+    if len(answer["hits"]["hits"]) < search["size"]:
+        yield answer
+        return
     answer = cluster.request("POST", f"{path}/_search", search, scroll=_KEPT_FOR)
     try:
         yield answer
@@ -20,7 +28,7 @@ def scroll(cluster: Cluster, path: str, search: dict[str, Any]) -> Iterator[Any]
             )
             yield answer
     finally:
-        with suppress(ClusterError, KeyError):  # it expires by itself, and a search of no index has none
+        with suppress(ClusterError):  # it expires by itself
             cluster.request("DELETE", "/_search/scroll", {"scroll_id": answer["_scroll_id"]})
 
 

@@ -3,8 +3,10 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
+import orjson
 from elasticsearch.dsl import A
 
 from connectors.elastic import bulk
@@ -13,7 +15,7 @@ from connectors.elastic.documents import document_id, field_name, source_filter,
 from connectors.elastic.indices import Indices
 from connectors.elastic.query import matching, sorting
 from connectors.elastic.scrolling import scroll, shortfall
-from connectors.store import Added, Kind, OneOf, Row, StoreUnavailableError, Table, Where
+from connectors.store import Added, Kind, OneOf, Row, Search, StoreUnavailableError, Table, Where
 from records.errors import NextlookError
 from records.pages import pages
 from records.settings.elasticsearch import ElasticsearchSettings
@@ -21,6 +23,7 @@ from records.settings.elasticsearch import ElasticsearchSettings
 _PAGE = 1000
 _PAGE_OF_BYTES = 50  # such a column may hold megabytes
 _ATTEMPTS = 50
+_UNCOUNTED = {"track_total_hits": False}  # which lets a sorted search skip what cannot come first
 
 
 class ElasticStore:
@@ -79,24 +82,28 @@ class ElasticStore:
     def find(
         self, table: Table, where: Where, order: Sequence[str], limit: int, columns: Sequence[str] | None = None
     ) -> list[Row]:
-        answer = self._search(table, where, _listing(table, order, limit, columns))
-        return [to_row(table, hit["_source"], columns) for hit in answer["hits"]["hits"]]
+        return _rows(table, self._search(table, _listing(table, where, order, limit, columns)), columns)
+
+    def find_each(
+        self, table: Table, searches: Sequence[Search], limit: int, columns: Sequence[str] | None = None
+    ) -> list[list[Row]]:
+        listings = (_UNCOUNTED | _listing(table, where, order, limit, columns) for where, order in searches)
+        lines = b"".join(b"{}\n%b\n" % orjson.dumps(listing) for listing in listings)
+        answers = self._request(table, "_msearch", lines)["responses"] if searches else []
+        return [_rows(table, self._whole(table, answer), columns) for answer in answers]
 
     def scan(
         self, table: Table, where: Where, order: Sequence[str] = (), columns: Sequence[str] | None = None
     ) -> Iterator[Row]:
         kinds = [kind for column, kind in table.columns.items() if columns is None or column in columns]
-        size = _PAGE_OF_BYTES if Kind.BYTES in kinds else _PAGE
-        # Nearly every scan fits one page. A cursor would cost it a second request, and a node allows only 500.
-        if len(rows := self.find(table, where, order, size, columns)) < size:
-            yield from rows
-            return
-        search = _listing(table, order, size, columns) | {"query": matching(table, where)}
-        for answer in scroll(self.cluster, f"/{self.indices.name(table)}", search):
-            yield from (to_row(table, hit["_source"], columns) for hit in self._whole(table, answer)["hits"]["hits"])
+        listing = _listing(table, where, order, _PAGE_OF_BYTES if Kind.BYTES in kinds else _PAGE, columns)
+        with self._index(table) as path:
+            for answer in scroll(self.cluster, path, listing):
+                yield from _rows(table, self._whole(table, answer), columns)
 
     def count(self, table: Table, where: Where) -> int:
-        return int(self._search(table, where, {"size": 0, "track_total_hits": True})["hits"]["total"]["value"])
+        answer = self._search(table, {"query": matching(table, where), "size": 0, "track_total_hits": True})
+        return int(answer["hits"]["total"]["value"])
 
     def tally(self, table: Table, where: Where, column: str, limit: int) -> dict[Any, int]:
         # By default the cluster first numbers every value in the index, and again after each refresh.
@@ -134,13 +141,19 @@ class ElasticStore:
             raise NextlookError(f"the index {index} refused the row {row_id}: {cause}")
         return outcome
 
-    def _request(self, table: Table, endpoint: str, body: dict[str, Any] | None = None) -> Any:
+    @contextmanager
+    def _index(self, table: Table) -> Iterator[str]:
+        """Its path. An index that turns out to be gone is made again at the next use."""
         try:
-            return self.cluster.request("POST", f"/{self.indices.ready(table)}/{endpoint}", body)
+            yield f"/{self.indices.ready(table)}"
         except ClusterError as error:
             if error.kind == "index_not_found_exception":
                 self.indices.forget()
             raise
+
+    def _request(self, table: Table, endpoint: str, body: dict[str, Any] | bytes | None = None) -> Any:
+        with self._index(table) as path:
+            return self.cluster.request("POST", f"{path}/{endpoint}", body)
 
     def _documents(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None) -> Iterator[dict[str, Any]]:
         """Those that exist, as they are now: unlike a search, this waits for no refresh."""
@@ -148,25 +161,32 @@ class ElasticStore:
         for page in pages(ids, _PAGE):
             docs = [{"_id": document_id(row_id), "_source": wanted} for row_id in page]
             for found in self._request(table, "_mget", {"docs": docs})["docs"]:
-                if "error" in found:
-                    self.indices.forget()
-                    raise StoreUnavailableError(f"{self.indices.name(table)} cannot be read: {explain(found['error'])}")
-                if found["found"]:
+                if self._whole(table, found)["found"]:
                     yield found
 
-    def _search(self, table: Table, where: Where, body: dict[str, Any]) -> Any:
-        search = {"query": matching(table, where), "track_total_hits": False} | body
-        return self._whole(table, self._request(table, "_search", search))
+    def _search(self, table: Table, search: dict[str, Any]) -> Any:
+        return self._whole(table, self._request(table, "_search", _UNCOUNTED | search))
 
     def _whole(self, table: Table, answer: Any) -> Any:
-        if cause := shortfall(answer):
-            raise StoreUnavailableError(f"{self.indices.name(table)}: {cause}")
+        """One part of an answer with status 200 may have failed, and must not pass for missing rows."""
+        if "error" in answer:
+            self.indices.forget()
+            raise StoreUnavailableError(f"{self.indices.name(table)} cannot be read: {explain(answer['error'])}")
+        if "_shards" in answer and (cause := shortfall(answer)):
+            raise StoreUnavailableError(f"{self.indices.name(table)} cannot be read: {cause}")
         return answer
 
     def _buckets(self, table: Table, where: Where, aggregation: dict[str, Any]) -> dict[Any, int]:
-        answer = self._search(table, where, {"size": 0, "aggs": {"by": aggregation}})
+        answer = self._search(table, {"query": matching(table, where), "size": 0, "aggs": {"by": aggregation}})
         return {bucket["key"]: bucket["doc_count"] for bucket in answer["aggregations"]["by"]["buckets"]}
 
 
-def _listing(table: Table, order: Sequence[str], size: int, columns: Sequence[str] | None) -> dict[str, Any]:
-    return {"size": size, "sort": sorting(table, order), "_source": source_filter(table, columns)}
+def _listing(
+    table: Table, where: Where, order: Sequence[str], size: int, columns: Sequence[str] | None
+) -> dict[str, Any]:
+    query, source = matching(table, where), source_filter(table, columns)
+    return {"query": query, "sort": sorting(table, order), "size": size, "_source": source}
+
+
+def _rows(table: Table, answer: Any, columns: Sequence[str] | None) -> list[Row]:
+    return [to_row(table, hit["_source"], columns) for hit in answer["hits"]["hits"]]

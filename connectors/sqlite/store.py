@@ -11,7 +11,7 @@ from typing import Any
 
 from connectors.sqlite.query import known, matching, ordered
 from connectors.sqlite.schema import missing_statements, quoted, to_column, to_rows
-from connectors.store import FORMAT_VERSION, Added, Not, OneOf, Row, StoreUnavailableError, Table, Where
+from connectors.store import FORMAT_VERSION, Added, Not, OneOf, Row, Search, StoreUnavailableError, Table, Where
 from records.errors import NextlookError
 
 _PRAGMAS = """
@@ -87,6 +87,11 @@ class SqliteStore:
     ) -> list[Row]:
         with self._connection(table) as connection:
             return list(_select(connection, table, where, order, limit, columns))
+
+    def find_each(
+        self, table: Table, searches: Sequence[Search], limit: int, columns: Sequence[str] | None = None
+    ) -> list[list[Row]]:
+        return [self.find(table, where, order, limit, columns) for where, order in searches]
 
     def scan(
         self, table: Table, where: Where, order: Sequence[str] = (), columns: Sequence[str] | None = None

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from connectors.store import Between, Not, Row, Store
+from connectors.store import Between, Not, Store
 from connectors.tables.events import EVENTS
 from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, read_event, summaries
 from records.access import Caller
@@ -21,12 +21,14 @@ def timeline(store: Store, caller: Caller, event: str) -> list[Summary]:
     Each entity is asked for by itself, or a busy gateway would crowd out the one other alert on the user.
     """
     row = read_event(store, event, ["entities", "time", "stack"])
-    time, found = row["time"], dict[str, Row]()
-    for entity in _either_way(row["entities"][:_ENTITIES]):
-        others = {"entities": entity, "stack": Not(row["stack"]), "status": Not("context")}
-        for span, order in ((Between(time - _REACH_MS, time), "-time"), (Between(time, time + _REACH_MS), "time")):
-            rows = store.find(EVENTS, others | {"time": span}, [order], _EACH_WAY, SUMMARY_COLUMNS)
-            found |= {other["id"]: other for other in rows}
+    time, others = row["time"], {"stack": Not(row["stack"]), "status": Not("context")}
+    searches = [
+        (others | {"entities": entity, "time": span}, [order])
+        for entity in _either_way(row["entities"][:_ENTITIES])
+        for span, order in ((Between(time - _REACH_MS, time), "-time"), (Between(time, time + _REACH_MS), "time"))
+    ]
+    answers = store.find_each(EVENTS, searches, _EACH_WAY, SUMMARY_COLUMNS)
+    found = {other["id"]: other for rows in answers for other in rows}
     sizes = Counter(other["stack"] for other in found.values())
     nearest = {other["stack"]: other for other in sorted(found.values(), key=lambda other: -abs(other["time"] - time))}
     lines = summaries(store, caller, sorted(nearest.values(), key=lambda other: -other["time"]))

@@ -79,6 +79,12 @@ def test_a_blocked_or_closed_index_never_refuses_a_row(either, endpoint, method,
     assert (raised.value.remaining, raised.value.added.refused) == (ROWS, {})
 
 
+def test_a_search_that_fails_inside_an_answer_does_not_pass_for_no_rows(either):
+    either.cluster.request("POST", f"/{either.indices.ready(NOTES)}/_close")
+    with pytest.raises(StoreUnavailableError, match="open the index"):
+        either.find_each(NOTES, [({}, [])], 1)
+
+
 def test_only_a_rows_own_fault_refuses_it(either):
     awkward = [{"id": "i" * 2000, "rule": "é" * 40_000}, {"id": "", "title": "Ran Evil.exe on a port-scan"}]
     added = either.add(NOTES, [*awkward, {"id": "size", "size": "large"}, {"id": "text", "text": b"\xff"}])

@@ -132,6 +132,12 @@ def test_rows_without_a_value_come_last(filled):
     assert ids(filled.find(THINGS, {}, ["-id"], 10)) == "dcba"
 
 
+def test_find_each_answers_in_the_order_of_asking(filled):
+    searches = [({"colour": "red"}, ["-time"]), ({"colour": "green"}, []), ({}, ["time"])]
+    assert list(map(ids, filled.find_each(THINGS, searches, 3, []))) == ["ba", "", "abc"]
+    assert filled.find_each(THINGS, [], 3) == []
+
+
 def test_tally_and_histogram(filled):
     assert list(filled.tally(THINGS, {}, "colour", 5).items()) == [("red", 2), ("blue", 1)]
     assert filled.tally(THINGS, {"score": Between(0.6)}, "colour", 1) == {"blue": 1}

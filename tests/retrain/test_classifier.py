@@ -54,11 +54,14 @@ def test_the_temperature_improves_probabilities_on_noisy_labels(profile, monkeyp
 
 
 def test_twenty_rows_with_three_positives_rank_new_rows():
-    x, labels = noise(1020), np.zeros(1020, int)
-    labels[[0, 1, 2, *range(20, 40)]] = 1
-    x[labels == 1, 4] += 4
-    forest = fit_classifier(small_profile(), x[:20], np.eye(2)[labels[:20]])
-    assert roc_auc_score(labels[20:], with_groups(forest, x[20:])[:, 1]) > 0.85
+    def area(seed):
+        x, labels = noise(1020, seed), np.zeros(1020, int)
+        labels[[0, 1, 2, *range(20, 40)]] = 1
+        x[labels == 1, 4] += 4
+        forest = fit_classifier(small_profile(), x[:20], np.eye(2)[labels[:20]])
+        return roc_auc_score(labels[20:], with_groups(forest, x[20:])[:, 1])
+
+    assert np.mean([area(seed) for seed in range(5)]) > 0.9
 
 
 def test_classes_with_one_row_or_none_and_columns_that_are_missing_or_huge(profile):
@@ -88,7 +91,7 @@ def test_soft_labels_and_weights_both_count(profile):
     x[200:] = 1  # in every column, so that a tree finds it whichever columns it draws
     targets = np.repeat([[0.7, 0.3, 0], [1, 0, 0], [0, 0, 1]], 200, axis=0)
     forest = fit_classifier(profile, x, targets, weights=np.repeat([0.002, 0.001, 0.003], 200))
-    np.testing.assert_allclose(with_groups(forest, x[[0, 200]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.03)
+    np.testing.assert_allclose(with_groups(forest, x[[0, 200]]), [[0.7, 0.3, 0], [0.25, 0, 0.75]], atol=0.02)
 
 
 def test_a_new_class_is_lifted_only_as_far_as_the_others_can_afford():

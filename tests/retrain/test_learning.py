@@ -83,38 +83,28 @@ def test_each_analyst_beats_a_fixed_order_of_as_many_groups(cases, unseen, algor
     assert ours > theirs + 0.03
 
 
-def plans_without_cloning(method, cases, monkeypatch):
-    monkeypatch.setattr(imitating, "CLONING_BATCHES", 1)
+@pytest.mark.parametrize("method", ["gail", "airl"])
+def test_the_adversary_alone_teaches_a_habit_and_when_to_stop(cases, monkeypatch, method):
     monkeypatch.setattr(imitating, "LEARNING_RATE", 3e-3)
-    policy = imitate(method, cases, habit(cases, (4, 1)), 25)
-    return make_plans(policy, cases.classifier, cases.x, None).named(range(GROUPS))
+
+    def share(rounds):
+        policy = imitate(method, cases, habit(cases, (4, 1)), rounds, cloning_batches=1)
+        return make_plans(policy, cases.classifier, cases.x, None).named(range(GROUPS)).count((4, 1)) / len(cases.x)
+
+    assert share(0) < 0.5 < 0.9 < share(25)
 
 
-def test_gail_alone_teaches_a_habit_and_when_to_stop(cases, monkeypatch):
-    plans = plans_without_cloning("gail", cases, monkeypatch)
-    assert plans.count((4, 1)) > 0.9 * len(plans)
-
-
-def test_airl_alone_teaches_which_groups_come_first(cases, monkeypatch):
-    """Whether it also learns to stop in so few rounds varies from run to run."""
-    plans = plans_without_cloning("airl", cases, monkeypatch)
-    assert sum(set(plan[:2]) == {4, 1} for plan in plans) > 0.9 * len(plans)
-
-
-def test_weighty_demonstrations_change_one_kind_of_alert_only(cases, unseen, monkeypatch):
-    monkeypatch.setattr(imitating, "CLONING_BATCHES", 200)
+def test_weighty_demonstrations_change_one_kind_of_alert_only(cases, unseen):
     kind = np.array(unseen[0].words["rule"][:1000]) == "beaconing"
     shown = Demonstrations.concatenate([habit(cases, (0,)), habit(cases, (3,), 5.0 * kind)])
-    first = make_plans(imitate("bc", cases, shown, 0), cases.classifier, cases.x, None).order[:, 0]
+    first = make_plans(imitate("bc", cases, shown, 0, cloning_batches=200), cases.classifier, cases.x, None).order[:, 0]
     assert (first == np.where(kind, 3, 0)).mean() > 0.99
 
 
-def test_learning_repeats_from_its_seed(cases, monkeypatch):
-    monkeypatch.setattr(imitating, "CLONING_BATCHES", 5)
-
+def test_learning_repeats_from_its_seed(cases):
     def learned(seed):
         analysts = [train_analyst(algorithm, cases, 2048, seed=seed) for algorithm in ALGORITHMS]
-        policy = imitate("gail", cases, habit(cases, (2,)), 2, seed=seed)
+        policy = imitate("gail", cases, habit(cases, (2,)), 2, cloning_batches=5, seed=seed)
         return [policy_to_bytes(network) for network in (*analysts, policy)]
 
     first = learned(1)

@@ -22,6 +22,7 @@ from records.base import digest, now_ms
 from records.errors import ConflictError
 from records.feedback import Verdict
 from records.report import Band
+from streams.faults import TROUBLE, note_fault
 
 _ENOUGH_ROWS = 20
 _NEAR = 0.15
@@ -96,7 +97,7 @@ def investigation(runtime: Runtime, caller: Caller, event: str) -> Investigation
         model=model.version if model else None,
         model_classes=list(model.classes) if model else [],
         context=context_of(model.profile, table, model.statistics) if model else context_of(feed.profile, table, None),
-        assistance=_assistance(model, table) if model and not is_unassisted(runtime, event) else None,
+        assistance=_assistance(model, table, event) if model and not is_unassisted(runtime, event) else None,
         verdicts=visible_history(store, caller, [event], blind),
         opened=opened,
     )
@@ -145,8 +146,15 @@ def frequency(bands: Sequence[Band], risk: float) -> Frequency:
     )
 
 
-def _assistance(model: Model, table: FeatureTable) -> Assistance:
-    suggestion = orjson.loads(b"{%b}" % model.score(table).members[0])
+def _assistance(model: Model, table: FeatureTable, event: str) -> Assistance | None:
+    """An event that the model fails on is queued unscored, and must still open."""
+    try:
+        suggestion = orjson.loads(b"{%b}" % model.score(table).members[0])
+    except TROUBLE:
+        raise
+    except Exception as error:
+        note_fault(model.profile.name, "scoring", f"event {event}", error)
+        return None
     evaluation = model.report.evaluation
     return Assistance(
         plan=[

@@ -220,6 +220,13 @@ def test_the_advice_compares_the_first_and_the_latest_of_a_long_history(desk):
     assert "from 10.0 to 7.0" in desk.batch("ann")["advice"]
 
 
+def test_an_event_that_the_model_fails_on_opens_unassisted(desk, monkeypatch):
+    desk.go_live()
+    event = next(event for event in desk.receive(5) if seen(desk, "ann", event)["assistance"])
+    monkeypatch.setattr("policies.model.Model.score", lambda *_: 1 / 0)
+    assert seen(desk, "ann", event)["assistance"] is None
+
+
 def test_analysts_see_their_own_scores_and_an_admin_sees_all(desk):
     events = desk.receive(40)
     desk.judge("ivy", events, role="investigator")

@@ -22,9 +22,9 @@ _ROW_FAULTS = {"mapper_parsing_exception", "document_parsing_exception"}
 class Conditional(dict[str, Any]):
     """A row that is written only if its document is still as it was read."""
 
-    def __init__(self, row: Row, sequence: int, term: int) -> None:
+    def __init__(self, row: Row, read: dict[str, Any]) -> None:
         super().__init__(row)
-        self.condition = b',"if_seq_no":%d,"if_primary_term":%d' % (sequence, term)
+        self.condition = b',"if_seq_no":%d,"if_primary_term":%d' % (read["_seq_no"], read["_primary_term"])
 
 
 @dataclass
@@ -39,9 +39,7 @@ class Outcome:
     cause: str = ""
 
 
-def write(
-    cluster: Cluster, index: str, table: Table, action: Action, rows: Sequence[Row], *, refresh: bool, **options: int
-) -> Outcome:
+def write(cluster: Cluster, index: str, table: Table, action: Action, rows: Sequence[Row], **options: int) -> Outcome:
     """Apply `action` to the rows, in order. `options` go in each item's header."""
     outcome = Outcome()
     requests = list(_requests(_items(table, action, rows, options, outcome)))[::-1]
@@ -52,7 +50,7 @@ def write(
                 "POST",
                 f"/{index}/_bulk",
                 b"".join([lines for _, lines in items]),
-                refresh=str(refresh).lower(),
+                refresh="false" if table.bulk else "true",
                 filter_path="items.*.status,items.*.error",
             )
         except ClusterError as error:

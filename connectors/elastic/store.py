@@ -34,17 +34,17 @@ class ElasticStore:
         self.indices = Indices(self.cluster, settings)
 
     def add(self, table: Table, rows: Sequence[Row]) -> Added:
-        outcome = bulk.write(self.cluster, self.indices.ready(table), table, "create", rows, refresh=not table.bulk)
+        outcome = bulk.write(self.cluster, self.indices.ready(table), table, "create", rows)
         added = Added(frozenset(outcome.conflicts), outcome.refused)
         if outcome.remaining:
             raise StoreUnavailableError(outcome.cause, outcome.remaining, added)
         return added
 
     def put(self, table: Table, rows: Sequence[Row]) -> None:
-        self._write(table, "index", rows, refresh=not table.bulk)
+        self._write(table, "index", rows)
 
     def update(self, table: Table, rows: Sequence[Row]) -> None:
-        if self._write(table, "update", rows, refresh=not table.bulk, retry_on_conflict=_ATTEMPTS).conflicts:
+        if self._write(table, "update", rows, retry_on_conflict=_ATTEMPTS).conflicts:
             raise StoreUnavailableError(f"rows of {self.indices.name(table)} are changing too fast to be updated")
 
     def modify(self, table: Table, row_id: str, change: Callable[[Row | None], Row | None]) -> Row | None:
@@ -55,10 +55,9 @@ class ElasticStore:
                 return row
             changed = changes | {"id": row_id}
             if found:
-                unchanged = {"if_seq_no": found["_seq_no"], "if_primary_term": found["_primary_term"]}
-                outcome = self._write(table, "update", [changed], refresh=not table.bulk, **unchanged)
+                outcome = self._write(table, "update", [bulk.Conditional(changed, found)])
             else:
-                outcome = self._write(table, "create", [changed], refresh=not table.bulk)
+                outcome = self._write(table, "create", [changed])
             if not outcome.conflicts and not outcome.absent:
                 return (row or to_row(table, {})) | changed
             time.sleep(random.uniform(0, 0.005 * attempt))
@@ -71,8 +70,8 @@ class ElasticStore:
         for found in self._documents(table, ids, columns):
             row = to_row(table, found["_source"], columns)
             if changes := change(row):
-                changed.append(bulk.Conditional(changes | {"id": row["id"]}, found["_seq_no"], found["_primary_term"]))
-        outcome = self._write(table, "update", changed, refresh=not table.bulk)
+                changed.append(bulk.Conditional(changes | {"id": row["id"]}, found))
+        outcome = self._write(table, "update", changed)
         return len(changed) - len(outcome.conflicts) - len(outcome.absent)
 
     def get(self, table: Table, ids: Sequence[str], columns: Sequence[str] | None = None) -> dict[str, Row]:
@@ -119,8 +118,8 @@ class ElasticStore:
             self.refresh(table)
         deleted = 0
         for page in pages(self.scan(table, where, columns=()), 10 * _PAGE):
-            deleted += len(page) - len(self._write(table, "delete", page, refresh=False).absent)
-        if deleted:
+            deleted += len(page) - len(self._write(table, "delete", page).absent)
+        if deleted and table.bulk:
             self.refresh(table)
         return deleted
 
@@ -130,11 +129,9 @@ class ElasticStore:
     def close(self) -> None:
         self.cluster.close()
 
-    def _write(
-        self, table: Table, action: bulk.Action, rows: Sequence[Row], *, refresh: bool, **options: int
-    ) -> bulk.Outcome:
+    def _write(self, table: Table, action: bulk.Action, rows: Sequence[Row], **options: int) -> bulk.Outcome:
         index = self.indices.ready(table)
-        outcome = bulk.write(self.cluster, index, table, action, rows, refresh=refresh, **options)
+        outcome = bulk.write(self.cluster, index, table, action, rows, **options)
         if outcome.remaining:
             raise StoreUnavailableError(outcome.cause)
         for row_id, cause in outcome.refused.items():

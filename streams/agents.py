@@ -151,7 +151,7 @@ class Agents:
             if len(events) > 1:
                 return [letter for rows in halves(len(events)) for letter in await self.score(feed, events.take(rows))]
             note_fault(feed.profile.name, "scoring", f"event {events.items[0].id}", error)
-            return await self._ask(self._scoring, self.pipeline.salvage, feed, events)
+            suggestions, refused = await self._ask(self._scoring, self.pipeline.salvage, feed, events)
         for listener in self.listeners:
             await listener(suggestions)
         return refused

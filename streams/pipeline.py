@@ -63,17 +63,17 @@ class Pipeline:
         """Score and store the events. Any that the store will never take become dead letters."""
         return self._keep(feed, events, self.patience.insist(partial(self._models.get, feed.profile.name)))
 
-    def salvage(self, feed: Feed, events: Events) -> list[DeadLetter]:
+    def salvage(self, feed: Feed, events: Events) -> tuple[Suggestions, list[DeadLetter]]:
         """Store one event without a model or, if even that fails, as a dead letter."""
         try:
-            return self._keep(feed, events, None)[1]
+            return self._keep(feed, events, None)
         except TROUBLE:
             raise
         except Exception as error:
             (event,) = events.items
             dead = [letter_of(feed, event, note_fault(feed.profile.name, "storing", f"event {event.id}", error))]
         self.bury(dead)
-        return dead
+        return suggest(feed.profile, None, Events.none(feed.profile)), dead
 
     def _keep(self, feed: Feed, events: Events, model: Model | None) -> tuple[Suggestions, list[DeadLetter]]:
         name = feed.profile.name

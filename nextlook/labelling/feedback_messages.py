@@ -15,6 +15,7 @@ from records.base import Frozen
 from records.errors import NextlookError, describe
 from records.feedback import Submission, TraceSubmission
 from records.messages import DeadLetter, Message, Record
+from streams.faults import TROUBLE, note_fault
 from streams.pipeline import Pipeline
 
 FEEDBACK = "(feedback)"
@@ -45,6 +46,10 @@ def take_feedback(runtime: Runtime, pipeline: Pipeline, messages: Sequence[Messa
             faulty.append((message, describe(error)))
         except NextlookError as error:
             faulty.append((message, str(error)))
+        except TROUBLE:
+            raise
+        except Exception as error:
+            faulty.append((message, note_fault(FEEDBACK, "recording", message.place, error)))
     dead = [DeadLetter.of(FEEDBACK, message, cause) for message, cause in faulty]
     pipeline.bury(dead)
     return dead

@@ -9,6 +9,7 @@ from connectors.tables.events import DEAD_LETTERS, EVENTS
 from features.alert_context import AlertContext
 from features.email.context import EmailContext
 from features.parsing import AlertParser
+from nextlook.labelling import feedback_messages
 from nextlook.service import Service
 from nextlook.upkeep.resending import resend
 from policies.model import Model
@@ -117,6 +118,13 @@ def test_one_that_the_model_fails_on_is_queued_unscored_and_holds_up_no_rescorin
     assert deliver(soc, "demo", alerts).accepted == 9
     assert [row["source_id"] for row in soc.store.scan(EVENTS, {"risk": None, "status": "open"})] == [alerts[4]["id"]]
     assert rescore(soc.store, feed, model, outdated(soc.store, "demo", "a later one")) == 8
+
+
+def test_feedback_that_cannot_be_recorded_is_a_dead_letter(soc, monkeypatch):
+    monkeypatch.setattr(feedback_messages, "record_verdicts", lambda *_, **__: 1 / 0)
+    sent = messages([{"analyst": "ada", "verdict": {"id": "an event", "label": "false_positive"}}])
+    (letter,) = feedback_messages.take_feedback(soc.runtime, soc.pipeline, sent)
+    assert (letter.body, "ZeroDivisionError" in letter.cause) == (sent[0].body, True)
 
 
 def test_one_that_cannot_even_be_stored_is_a_dead_letter(soc, monkeypatch):

@@ -10,15 +10,17 @@ export const signed = (value) => (Math.abs(value) < NEGLIGIBLE ? "0" : `${value 
 /** It has a `show(value, largest)`, where `largest` fills half the width. */
 export function evidenceBar(name, withFigure) {
   const bar = el("div.evidence", { role: "img" });
-  let drawn = null;
+  let drawn = {};
   bar.show = (value, largest) => {
-    if (drawn === `${value} ${largest}`) return;
-    drawn = `${value} ${largest}`;
-    const [length, against] = [(50 * Math.abs(value)) / largest, value < 0];
-    const [from, to] = against ? [50 - length, 50] : [50, 50 + length];
-    bar.classList.toggle("against", against);
-    set(bar, { title: `${signed(value)}, ${against ? "against" : "for"} ${name}`, "--from": `${from}%`, "--to": `${to}%` });
-    if (withFigure) bar.textContent = signed(value);
+    const [figure, length] = [signed(value), Math.round((50 * value) / largest)];
+    if (figure !== drawn.figure) {
+      bar.title = figure === "0" ? `No evidence about ${name}` : `${figure}, ${value < 0 ? "against" : "for"} ${name}`;
+      if (withFigure) bar.textContent = figure;
+      bar.classList.toggle("against", figure !== "0" && value < 0);
+    }
+    // Most bars move by less than a pixel, and restyling is what takes the time.
+    if (length !== drawn.length) set(bar, { "--from": `${50 + Math.min(length, 0)}%`, "--to": `${50 + Math.max(length, 0)}%` });
+    drawn = { figure, length };
   };
   return bar;
 }

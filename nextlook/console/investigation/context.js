@@ -11,6 +11,7 @@ import { legend, matrix } from "./matrix.js";
 import { Trace } from "./trace.js";
 
 const GROUP_KEYS = [..."qwertyuiop[]"];
+const PATIENCE_MS = 100;
 const MODES = [["one_time", "One-time"], ["iterative", "Iterative"]];
 
 export function contextCard(found, signal) {
@@ -27,25 +28,31 @@ export function contextCard(found, signal) {
   const body = matrix(found, ordered, toggle);
   let [shown, next, problem, asked] = [null, null, null, 0];
 
-  async function update() {
+  /** A table that is drawn once, with its evidence, is done in half the time. Only a slow answer is not waited for. */
+  async function update(opened) {
     const mine = ++asked;
+    const redraw = (settled) => {
+      if (mine !== asked) return;
+      draw(settled);
+      if (trace.open.has(opened)) document.getElementById(`group-${opened}`)?.closest("tbody").scrollIntoView({ block: "nearest" });
+    };
     next = problem = null;
     if (mode === "one_time") shown = assistance.shown;
-    // Asked for first, so that the service works while the page draws.
-    const asking = mode === "iterative" && get(route`investigations/${found.event.id}/evidence`, { open: [...trace.open.keys()], model: found.model });
-    draw();
-    if (!asking) return;
+    if (mode !== "iterative") return redraw();
+    const asking = get(route`investigations/${found.event.id}/evidence`, { open: [...trace.open.keys()], model: found.model });
+    body.ariaBusy = true;
+    advice.querySelector("#accept")?.setAttribute("aria-disabled", "true");
+    const slow = setTimeout(redraw, PATIENCE_MS);
     const answer = await asking.catch((error) => ({ problem: error }));
-    if (mine !== asked) return;
-    ({ shown, next, problem } = answer);
-    draw(true);
+    clearTimeout(slow);
+    if (mine === asked) ({ shown, next, problem } = answer);
+    redraw(true);
   }
 
   function toggle(name) {
     if (trace.open.has(name)) trace.dismiss(name);
     else trace.show(name, name === next?.group && !trace.dismissed(name) ? next.by : "analyst");
-    update();
-    if (trace.open.has(name)) document.getElementById(`group-${name}`).closest("tbody").scrollIntoView({ block: "nearest" });
+    update(name);
   }
 
   function setMode(wanted) {
@@ -57,7 +64,7 @@ export function contextCard(found, signal) {
 
   function toggleNumbers() {
     prefer("numbers", !preference("numbers", false));
-    draw(true);
+    draw(body.ariaBusy !== "true");
   }
 
   function draw(settled = false) {
@@ -79,7 +86,7 @@ export function contextCard(found, signal) {
     if (!found.model) return notice(null, "info", el("b", "This feed has no model yet. "), "Open the context that you need: the first model learns from it.");
     if (!assistance) return notice(null, "info", el("b", "This one opens unassisted, by chance. "), "What you choose to open teaches the suggestions.");
     if (mode === "one_time") return null;
-    if (problem) return notice("warn", "warning", `The evidence did not load. ${problem.message} `, el("button.small", { onclick: update }, "Try again"));
+    if (problem) return notice("warn", "warning", `The evidence did not load. ${problem.message} `, el("button.small", { onclick: () => update() }, "Try again"));
     if (!settled) return notice(null, "info", "Weighing the evidence…");
     if (!next) return notice(null, "check", "Nothing more is suggested: the other groups would not change the picture.");
     const { title } = groups.find((group) => group.name === next.group);
@@ -99,6 +106,7 @@ export function contextCard(found, signal) {
   ], signal);
 
   if (mode === "one_time") assistance.plan.forEach(({ group, by }) => trace.show(group, by));
+  if (mode === "iterative") draw();
   update();
   const title = assistance ? "Context and evidence" : "Context";
   return { trace, element: card(title, [advice, body, found.model && legend(found)], { action: tools, flush: true }) };

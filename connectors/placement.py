@@ -6,15 +6,12 @@ its head is judged or a far riskier alert comes; then it carries on in a new one
 
 from collections.abc import Sequence
 
-from connectors.stacks import renamed
+from connectors.stacks import is_unlike, renamed
 from connectors.store import Row, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.stacks import CUT_RUNS, SHARED_RUNS
 from records.base import now_ms
 from records.runs import SHARED, Run
-
-UNLIKE_RISK = 0.3
-"""An alert that is this much riskier than a stack's head must not hide under it."""
 
 
 def place(store: Store, rows: Sequence[Row]) -> None:
@@ -41,11 +38,7 @@ def place(store: Store, rows: Sequence[Row]) -> None:
 
 def _fits(row: Row, head: Row | None) -> bool:
     """A head that is not there yet is on its way through another worker."""
-    if head is None:
-        return True
-    risks = row.get("risk"), head.get("risk")
-    unlike = risks[0] is not None and risks[1] is not None and risks[0] - risks[1] > UNLIKE_RISK
-    return bool(head["head"]) and head["status"] == "open" and not unlike
+    return head is None or (bool(head["head"]) and head["status"] == "open" and not is_unlike(row, head))
 
 
 def _join_other_feeds(store: Store, rows: Sequence[Row]) -> None:

@@ -17,6 +17,9 @@ from records.feedback import Verdict
 from records.pages import pages
 from records.runs import LONGEST_SECONDS
 
+UNLIKE_RISK = 0.3
+"""An alert that is this much riskier than a stack's head must not hide under it."""
+
 _MOST_TALLIED = 10_000
 _MEMBER_COLUMNS = ("stack", "run", "stacked", "time", "status", "head", "covered")
 _REOPENED = {"status": "open", "verdict": None, "covered": False}
@@ -79,6 +82,25 @@ def split(store: Store, stack: str, events: Sequence[str]) -> str:
     return new
 
 
+def part_unlike(store: Store, events: Sequence[str]) -> None:
+    """Give rows of their own to those of these alerts that a new model finds far riskier than their heads."""
+    found = store.get(EVENTS, events, [*_MEMBER_COLUMNS, "risk"]).values()
+    members = [row for row in found if row["status"] == "open" and not row["head"]]
+    heads = store.get(EVENTS, list({row["stack"] for row in members}), ["risk"])
+    leaving: defaultdict[str, list[Row]] = defaultdict(list)
+    for row in members:
+        if is_unlike(row, heads.get(row["stack"], {})):
+            leaving[row["stack"]].append(row)
+    for rows in leaving.values():
+        _restack(store, rows)
+        part_unlike(store, [row["id"] for row in rows])
+
+
+def is_unlike(row: Row, head: Row) -> bool:
+    risk, heads_risk = row.get("risk"), head.get("risk")
+    return risk is not None and heads_risk is not None and risk - heads_risk > UNLIKE_RISK
+
+
 def rescue(store: Store, rows: Sequence[Row]) -> None:
     """Start a new row for those of these stored alerts that are open under a head that is not."""
     members: defaultdict[str, list[Row]] = defaultdict(list)
@@ -132,7 +154,6 @@ def _carry_on(store: Store, rows: Sequence[Row]) -> None:
         return {"stack": new, "changed": now_ms()} if (cut["stack"] if cut else rows[0]["run"]) == old else None
 
     store.modify(CUT_RUNS, rows[0]["run"], follow)
-    rescue(store, [row | {"stack": new} for row in rows if row["id"] != new])  # the new head may be judged already
 
 
 def _restack(store: Store, rows: Sequence[Row]) -> str:
@@ -144,4 +165,5 @@ def _restack(store: Store, rows: Sequence[Row]) -> str:
             for event, row in store.get(EVENTS, page, ["stack", "suggestion"]).items()
         ]
         store.update(EVENTS, changes)
+    rescue(store, [row | {"stack": head} for row in rows if row["id"] != head])  # the head may be judged already
     return str(head)

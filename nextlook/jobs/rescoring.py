@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 
 from connectors.bundles import live_since
+from connectors.stacks import part_unlike
 from connectors.store import StoreUnavailableError
 from nextlook.runtime import Runtime
 from nextlook.service import Service
@@ -52,6 +53,7 @@ async def _pass(runtime: Runtime, room: Room, profile: str, version: str) -> Non
         if (model := runtime.models.get(profile)) is None or model.version != version:
             return False
         rescore(runtime.store, runtime.feed(profile), model, ids)
+        part_unlike(runtime.store, ids)
         return True
 
     for page in pages(await asyncio.to_thread(outdated, runtime.store, profile, version), _PAGE):

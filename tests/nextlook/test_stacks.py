@@ -1,7 +1,9 @@
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from random import Random
+from types import SimpleNamespace
 
 import orjson
 import pytest
@@ -10,6 +12,8 @@ from connectors import stacks
 from connectors.placement import place
 from connectors.queue import queue
 from connectors.tables.events import EVENTS
+from nextlook.jobs import rescoring
+from nextlook.upkeep.room import Room
 from records.access import Role
 from records.base import now_ms
 from records.errors import NextlookError
@@ -160,6 +164,15 @@ def test_a_far_riskier_repeat_gets_its_own_row(soc):
     rows = suggest(soc.runtime.feed("wazuh").profile, None, derive(repeats(0, 4))).rows()
     place(soc.store, rows := [row | {"risk": risk} for row, risk in zip(rows, (0.1, 0.3, 0.9, 0.8), strict=True)])
     assert [row["head"] for row in rows] == [True, False, True, False]
+
+
+def test_so_does_one_that_a_later_model_finds_far_riskier(soc, monkeypatch):
+    ids = soc.send(repeats(0, 5))
+    risks = [{"id": event, "risk": risk} for event, risk in zip(ids, (0.1, 0.3, 0.5, 0.9, 0.7), strict=True)]
+    monkeypatch.setattr(rescoring, "rescore", lambda store, *_: store.update(EVENTS, risks))
+    monkeypatch.setattr(soc.runtime.models, "get", lambda _: SimpleNamespace(version="new"))
+    asyncio.run(rescoring._pass(soc.runtime, Room(soc.runtime), "wazuh", "new"))
+    assert soc.queue() == {ids[0]: 2, ids[2]: 2, ids[3]: 1}
 
 
 def test_one_alert_through_three_feeds_is_one_row(soc):

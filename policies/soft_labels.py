@@ -23,9 +23,6 @@ class Labelled:
     """(n,) From confidence and the analysts' weights. 1 for ground truth, 0 where only a guesser has spoken."""
     recorded: NDArray[np.int64]
     """(n,) When the latest of the deciding verdicts was given."""
-    slots: list[str | None]
-    chances: list[float | None]
-    ground_truth: NDArray[np.bool_]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -55,9 +52,6 @@ def soft_labels(
         targets=(targets / targets.sum(axis=1, keepdims=True)).astype(np.float32),
         weights=np.minimum(trust, 1).astype(np.float32),
         recorded=np.array([event.deciding[-1].recorded for event in events], dtype=np.int64),
-        slots=[event.origin.slot for event in events],
-        chances=[event.origin.chance for event in events],
-        ground_truth=np.array([event.truth is not None for event in events], dtype=np.bool_),
     )
 
 

@@ -35,12 +35,15 @@ def lease_batch(runtime: Runtime, caller: Caller, profile: str, size: int, strat
         strategy = strategy or (earlier.strategy if earlier else runtime.settings.batches.strategy)
         mix = parse_mix(strategy)
         kept = left[:size] if earlier and strategy == earlier.strategy else []
+        is_own = earlier is not None and earlier.analyst == caller.name
+        # A prepared batch was made for nobody in particular, and gives up places to the caller's checks.
+        checks = draw_checks(runtime, caller, profile, kept, size - len(kept) if is_own else size, random)
+        kept = kept[: size - len(checks)]
         items = _claimed(store, kept, caller.name, until)
         release(store, [item.event for item in left[len(kept) :]], caller.name)
-        if earlier and earlier.analyst == caller.name and tuple(items) == earlier.items and len(items) == size:
+        if earlier and is_own and tuple(items) == earlier.items and len(items) == size:
             batch = earlier.model_copy(update={"expires": until})
         else:
-            checks = draw_checks(runtime, caller, profile, items, size - len(items), random)
             pool = StoredPool(runtime, profile, random)
             pool.remove([item.event for item in items])
             while (lacking := size - len(items) - len(checks)) and (new := choose(pool, mix, lacking, random.random())):

@@ -203,6 +203,12 @@ def test_a_prepared_batch_keeps_nobody_off_its_events(desk):
     assert set(ids(desk.batch("ann"))) == set(others)
 
 
+def test_a_prepared_batch_screens_whoever_takes_it(desk):
+    desk.judge("ivy", desk.receive(40)[:20], role="investigator")
+    lease_batch(desk.runtime, WHOEVER_ASKS, "demo", 6)
+    assert (desk.batch("ann", 6)["size"], slots(desk, "ann")["known"]) == (6, 3)
+
+
 def test_an_event_can_be_taken_over_from_a_batch(desk):
     urgent, other = desk.receive(2)
     desk.batch("ann")
@@ -237,7 +243,21 @@ def test_analysts_see_their_own_scores_and_an_admin_sees_all(desk):
     assert desk.client("ivy", "investigator").get("/api/v1/analysts/demo").json()["analysts"] == []
     team = desk.client("root", "admin").get("/api/v1/analysts/demo").json()
     assert [(s["analyst"], s["screening"]) for s in team["analysts"]] == [("ann", "passed"), ("bob", "failed")]
-    assert team["agreement"]["events"] == 40
+    assert (team["agreement"]["events"], team["sampled"]) == (40, False)
+
+
+def test_scores_of_a_long_history_keep_the_checked_events(desk, monkeypatch):
+    monkeypatch.setattr("nextlook.views.scores.LATEST", 20)
+    events = desk.receive(60)
+    desk.judge("ivy", events[:10], role="investigator")
+    for part in (events[:10], events[10:]):
+        desk.judge("ann", part)
+    answer = desk.client("ann", "analyst").get("/api/v1/analysts/demo").json()
+    assert (answer["sampled"], answer["analysts"][0]["verdicts"], answer["analysts"][0]["accuracy"]["of"]) == (
+        True,
+        30,
+        10,
+    )
 
 
 def test_the_command_prepares_a_batch_for_the_next_analyst_who_asks(desk):

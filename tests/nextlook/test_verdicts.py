@@ -76,7 +76,7 @@ def test_an_escalation_waits_for_an_investigator_whose_verdict_is_ground_truth(d
     desk.send("cat", {"id": event, "label": "true_positive", "confidence": 10})
     assert state(desk, event) == ("judged", "benign_positive")
     labels = labelled(desk, ["true_positive"])
-    assert (labels.targets.tolist(), labels.weights.tolist(), labels.ground_truth.tolist()) == ([[0, 1]], [1], [True])
+    assert (labels.targets.tolist(), labels.weights.tolist()) == ([[0, 1]], [1])
 
 
 def test_a_key_that_comes_again_with_another_verdict_is_refused_and_not_dropped(desk):
@@ -129,8 +129,10 @@ def test_an_admin_gives_ground_truth_only_on_an_escalated_event(desk):
     plain, escalated = desk.receive(2)
     desk.send("ann", {"id": escalated, "action": "escalate"})
     desk.judge("root", [plain, escalated], role="admin")
-    labels = labelled(desk)
-    assert dict(zip(labels.ids, labels.ground_truth, strict=True)) == {plain: False, escalated: True}
+    assert {v.event: v.ground_truth for v in read_verdicts(desk.store, {"analyst": "root"})} == {
+        plain: False,
+        escalated: True,
+    }
 
 
 def test_a_class_that_an_investigator_adds_is_open_to_analysts(desk):

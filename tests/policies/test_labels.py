@@ -38,8 +38,10 @@ def test_analysts_who_disagree_share_the_target_by_weight():
 
 def test_an_event_keeps_the_slot_that_first_brought_it_up():
     history = [said(1, "ann", "bad", slot="random", chance=0.1), said(1, "ivy", "good", ground_truth=True)]
-    labels = soft_labels([*history, said(1, "bob", "bad", slot="known")])
-    assert (labels.slots, labels.chances, labels.recorded.tolist()) == (["random"], [0.1], [history[1].recorded])
+    history.append(said(1, "bob", "bad", slot="known"))
+    (event,) = events_of(history)
+    assert (event.origin.slot, event.origin.chance) == ("random", 0.1)
+    assert soft_labels(history).recorded.tolist() == [history[1].recorded]
 
 
 def test_an_escalation_outlasts_a_correction_and_returns_if_the_ground_truth_is_withdrawn():

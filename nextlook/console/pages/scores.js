@@ -15,12 +15,13 @@ export function scoresPage({ subject }) {
   return feedPage("scores", "Scores", lede, subject, (profile) => loaded(() => get(route`analysts/${profile}`), render));
 }
 
-function render({ analysts, agreement }) {
+function render({ analysts, agreement, sampled }) {
   if (!analysts.length) {
     return el("div.card", empty("No scores yet", "Scores come from verdicts on this feed.", el("a.button", { href: "#/batch" }, "Review a batch")));
   }
   const total = (read) => sum(analysts.map(read));
   return [
+    sampled && notice(null, "info", "These scores rest on the feed's latest 10,000 verdicts, and as many checks and ground truths."),
     analysts.filter(({ advice }) => advice).map(({ analyst, advice }) => notice("warn", "warning", el("b", `${analyst}: `), advice)),
     el(
       "div.stats",

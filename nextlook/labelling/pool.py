@@ -19,7 +19,7 @@ from policies.ranking import Values
 from policies.standing import standings, sureness
 from policies.strategies import RECENT
 
-_COUNTED_EXACTLY = 20_000
+_COUNTED_EXACTLY = 5000
 """In a larger pool the few claimed events are counted too: leaving them out means reading every row."""
 _COUNTED, _SLICES = 200_000, 50
 """The size of a larger pool is estimated from one slice of the draws, with a standard error under 2%."""

@@ -140,7 +140,7 @@ class Reader(ConsumerRebalanceListener):  # type: ignore[misc]
                 self._report(topic, error)
                 await asyncio.sleep(1)
                 continue
-            if batch or reached != before:
+            if batch or reached.items() - before.items():
                 task = asyncio.create_task(self._process(topic, batch, reached, self._rebalances))
                 self._in_flight[task] = {partition: records[0].offset for partition, records in batch.items()}
                 task.add_done_callback(self._in_flight.pop)

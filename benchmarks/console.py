@@ -33,7 +33,7 @@ from tests.support.servers import Servers, variables
 from tests.support.service import Home, ndjson
 
 SETTLED = "[aria-busy=false] .matrix"
-SERVERS_PORT = 23000
+SERVERS_PORT, NODE_PORT = 23000, 23200
 SETTINGS = {
     "NEXTLOOK_CONSOLE__UNASSISTED_SHARE": "0",
     "NEXTLOOK_RETRAINING__AUTOMATIC": "false",
@@ -72,6 +72,7 @@ def requests(events, hours):
         "search, words that match nothing": queue("search=zzz"),
         "search, the busiest address": queue("search=175.45.176.1"),
         "queue's counts": lambda: f"queue/counts?hours={hours}",
+        "feeds": lambda: "feeds",
         "alert": of_event(),
         "evidence for two groups": of_event("/evidence?open=timing&open=packets"),
         "similar cases": of_event("/similar"),
@@ -79,18 +80,30 @@ def requests(events, hours):
     }
 
 
+def warm_up(service, events, hours, rounds):
+    """A node that has just started spends most of its time compiling."""
+    with service.client("analyst", "benchmark") as client:
+        for path in [*requests(events, hours).values()] * rounds:
+            client.get(f"/api/v1/{path()}").raise_for_status()
+
+
 def over_http(service, events, hours, repeats):
-    """The CPU here is the service's, which includes any intake meanwhile."""
-    process = psutil.Process(service.process.pid)
+    """The CPU here is the service's and any search node's, which includes intake meanwhile."""
+    node = {link.pid for link in psutil.net_connections() if link.status == "LISTEN" and link.laddr.port == NODE_PORT}
+    processes = [psutil.Process(pid) for pid in (service.process.pid, *node)]
+
+    def used():
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
+
     with service.client("analyst", "benchmark") as client:
         for name, path in {"/healthz": lambda: "../../healthz", **requests(events, hours)}.items():
             client.get(f"/api/v1/{path()}").raise_for_status()
-            times, before = [], sum(process.cpu_times()[:2])
+            times, before = [], used()
             for _ in range(repeats):
                 start = time.perf_counter()
                 client.get(f"/api/v1/{path()}").raise_for_status()
                 times.append(1000 * (time.perf_counter() - start))
-            report(name, times, 1000 * (sum(process.cpu_times()[:2]) - before) / repeats)
+            report(name, times, 1000 * (used() - before) / repeats)
 
 
 def in_browser(page, events, hours, repeats):
@@ -168,6 +181,7 @@ def run(kind, settings, options):
         where = {"profile": "unsw", "status": "open", "head": True, "draw": Between(random.random() / 2)}
         events = [row["id"] for row in store.find(EVENTS, where, ["draw"], 1000, [])]
         ensure_user(store, "benchmark", Role.ANALYST)
+        warm_up(service, events, hours, options.warm_up)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
             viewport={"width": 1440, "height": 900}
         )
@@ -189,6 +203,7 @@ if __name__ == "__main__":
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--rate", type=int, default=1000, help="events a second while streaming")
     parser.add_argument("--repeats", type=int, default=60)
+    parser.add_argument("--warm-up", type=int, default=150, help="untimed rounds of every request")
     parser.add_argument("--folder", type=Path, default=Path(tempfile.gettempdir()) / "nextlook-benchmark-console")
     options = parser.parse_args()
     for kind in options.stores:

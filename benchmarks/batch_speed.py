@@ -17,12 +17,12 @@ from types import SimpleNamespace
 import numpy as np
 from modAL.batch import ranked_batch
 
-from connectors.queue import OPEN_HEADS
 from connectors.tables.events import EVENTS
-from policies.geometry import standardised
-from policies.mixes import MIXES
-from policies.ranking import Ranking, least_confident
-from policies.strategies import RECENT, STRATEGIES
+from connectors.triage.queue import OPEN_HEADS
+from policies.labelling.geometry import standardised
+from policies.labelling.mixes import MIXES
+from policies.labelling.ranking import Ranking, least_confident
+from policies.labelling.strategies import RECENT, STRATEGIES
 from tests.support.labelling import Desk
 from tests.support.models import demo_model, demo_rows
 

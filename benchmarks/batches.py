@@ -15,7 +15,7 @@ from connectors.files import read_file
 from features.parsing import AlertParser
 from features.stages import Feed
 from nextlook.terminal import report_dead
-from policies.mixes import MIXES, parse_mix
+from policies.labelling.mixes import MIXES, parse_mix
 from records.profile_files import load_profile
 from retrain.history import read_history
 from studies.labelling.campaign import Campaign, auprc, label_everything

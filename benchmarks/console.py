@@ -23,8 +23,8 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.million import fill, flows
-from connectors.accounts import ensure_user
-from connectors.sessions import sign_in_link
+from connectors.access.accounts import ensure_user
+from connectors.access.sessions import sign_in_link
 from connectors.store import Between
 from connectors.tables.events import EVENTS
 from records.access import Role

@@ -11,9 +11,9 @@ import random
 from pathlib import Path
 
 from connectors.bundles import live_versions
-from connectors.feedback import add_verdicts
 from connectors.store import Between
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import add_verdicts
 from records.base import DAY_MS, digest, now_ms
 from records.feedback import Verdict
 from records.pages import pages

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import tomli_w
 
-from connectors.accounts import ensure_user
+from connectors.access.accounts import ensure_user
+from connectors.access.sessions import sign_in_link
 from connectors.bundles import live_versions
-from connectors.sessions import sign_in_link
 from nextlook.runtime import Runtime
 from nextlook.server import run_server
 from nextlook.service import Service

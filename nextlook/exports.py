@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import orjson
 
-from connectors.feedback import read_traces, read_verdicts
 from connectors.store import Not, Row, Store, Where
 from connectors.tables.events import DEAD_LETTERS, EVENTS
+from connectors.triage.feedback import read_traces, read_verdicts
 from records.base import iso
 from records.feedback import Trace, Verdict
 

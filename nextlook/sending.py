@@ -9,7 +9,7 @@ from typing import Any
 
 import httpx
 
-from connectors.tokens import create_token, revoke_token
+from connectors.access.tokens import create_token, revoke_token
 from features.stages import Feed
 from nextlook.runtime import Runtime
 from records.access import Role

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean, median, stdev
 from typing import get_args
 
-from policies.skill import Rate, correctness, rate
-from policies.standing import Standing
+from policies.labelling.skill import Rate, correctness, rate
+from policies.labelling.standing import Standing
 from records.base import Frozen
 from records.feedback import Mode, Verdict
 

@@ -8,17 +8,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from connectors.feedback import read_verdicts
 from connectors.store import Between, Not, OneOf, Row, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import TRACES, VERDICTS
+from connectors.triage.feedback import read_verdicts
 from features.stages import Feed
 from features.stored import NEEDED_COLUMNS, stored_features
 from features.table import FeatureTable
-from policies.skill import correctness
-from policies.soft_labels import soft_labels
-from policies.standing import Standing, standings
-from policies.weights import analyst_weights
+from policies.labelling.skill import correctness
+from policies.labelling.soft_labels import soft_labels
+from policies.labelling.standing import Standing, standings
+from policies.labelling.weights import analyst_weights
 from records.base import now_ms
 from records.feedback import Trace, Verdict
 from records.pages import pages

@@ -11,11 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
-from connectors.feedback import read_verdicts
 from connectors.journal import Entry, Journal
 from connectors.store import Between, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
+from connectors.triage.feedback import read_verdicts
 from features.events import Event, Events
 from features.stages import Context, Feed
 from features.table import FeatureTable

@@ -7,9 +7,9 @@ from typing import Any
 
 import orjson
 
-from connectors.feedback import read_verdicts
 from connectors.store import Between, Row, Store
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import read_verdicts
 from policies.model import Model
 from records.values import quote
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
 
-from connectors.placement import place
-from connectors.stacks import rescue
 from connectors.store import Row, Store
 from connectors.tables.events import DEAD_LETTERS, EVENTS
+from connectors.triage.placement import place
+from connectors.triage.stacks import rescue
 from features.email.parsing import sealed_record
 from features.events import Event, Events, Parsed
 from features.stages import Feed

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from connectors.claims import CLAIM_COLUMNS, holder
 from connectors.store import Not, Row, Store
 from connectors.tables.events import EVENTS
+from connectors.triage.claims import CLAIM_COLUMNS, holder
 from features.stages import Feed
 from features.stored import NEEDED_COLUMNS, stored_features
 from policies.model import Model

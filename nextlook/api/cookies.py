@@ -4,7 +4,7 @@ import hmac
 
 from fastapi import Request, Response
 
-from connectors.sessions import start_session
+from connectors.access.sessions import start_session
 from nextlook.runtime import Runtime
 from records.errors import ForbiddenError
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from connectors.sessions import find_session
-from connectors.tokens import token_holder
+from connectors.access.sessions import find_session
+from connectors.access.tokens import token_holder
 from nextlook.api.cookies import session_secret
 from nextlook.service import Service
 from records.access import Caller, Role, Session

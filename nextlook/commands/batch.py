@@ -17,7 +17,7 @@ def batch(
     ] = None,
 ) -> None:
     """Lease the events that are most worth a verdict, and print their suggestions as JSON lines."""
-    from connectors.accounts import caller_named
+    from connectors.access.accounts import caller_named
     from nextlook.labelling.batch_view import batch_items
     from nextlook.labelling.batches import WHOEVER_ASKS, lease_batch
     from nextlook.runtime import Runtime

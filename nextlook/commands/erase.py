@@ -22,7 +22,7 @@ def erase(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, even on a terminal.")] = False,
 ) -> None:
     """Erase a person from events, context and training data, in every profile. Lists what it cannot reach."""
-    from connectors.audit import audit
+    from connectors.access.audit import audit
     from nextlook.runtime import Runtime
     from nextlook.terminal import say
     from nextlook.upkeep import erasure

@@ -12,7 +12,7 @@ def resend(
     from contextlib import AsyncExitStack
     from dataclasses import asdict
 
-    from connectors.audit import audit
+    from connectors.access.audit import audit
     from nextlook.jobs.kafka import routed_through_kafka
     from nextlook.runtime import Runtime
     from nextlook.service import Service

@@ -14,8 +14,8 @@ def create(
     days: Annotated[int | None, typer.Option(min=1, max=3650, help="Until it expires. By default it does not.")] = None,
 ) -> None:
     """Print a new bearer token. Only its hash is stored, so it cannot be shown again."""
-    from connectors.audit import audit
-    from connectors.tokens import create_token, expiry, shown_id
+    from connectors.access.audit import audit
+    from connectors.access.tokens import create_token, expiry, shown_id
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -27,7 +27,7 @@ def create(
 @tokens.command("list")
 def list_all() -> None:
     """Print each token's id, name, role and dates, as JSON lines."""
-    from connectors.tokens import list_tokens
+    from connectors.access.tokens import list_tokens
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -38,8 +38,8 @@ def list_all() -> None:
 @tokens.command()
 def revoke(token: Annotated[str, typer.Argument(help="An id from `token list`, or a name.")]) -> None:
     """Revoke a token, or all that have a name. A running service refuses them from its next request."""
-    from connectors.audit import audit
-    from connectors.tokens import revoke_tokens
+    from connectors.access.audit import audit
+    from connectors.access.tokens import revoke_tokens
     from nextlook.runtime import Runtime
     from nextlook.terminal import say
 

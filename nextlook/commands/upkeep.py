@@ -9,7 +9,7 @@ from records.access import COMMAND_LINE
 
 def prune(dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and remove nothing.")] = False) -> None:
     """Apply retention now, as `serve` does every hour. Prints what goes, by kind."""
-    from connectors.audit import audit
+    from connectors.access.audit import audit
     from nextlook.runtime import Runtime
     from nextlook.upkeep import retention
     from records.base import now_ms

@@ -15,8 +15,8 @@ RoleOption = Annotated[Role, typer.Option(case_sensitive=False, show_default=Fal
 @users.command()
 def add(name: str, role: RoleOption) -> None:
     """Make an account, and print a one-time link at which its owner chooses a password."""
-    from connectors.accounts import create_user
-    from connectors.audit import audit
+    from connectors.access.accounts import create_user
+    from connectors.access.audit import audit
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -28,7 +28,7 @@ def add(name: str, role: RoleOption) -> None:
 @users.command()
 def link(name: str) -> None:
     """Print a new one-time link, for someone who has lost their password."""
-    from connectors.audit import audit
+    from connectors.access.audit import audit
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -46,7 +46,7 @@ def change(
     ] = None,
 ) -> None:
     """Change an account's role, or disable or enable it."""
-    from connectors.accounts import change_user
+    from connectors.access.accounts import change_user
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -56,7 +56,7 @@ def change(
 @users.command("list")
 def list_all() -> None:
     """Print the accounts, as JSON lines."""
-    from connectors.accounts import list_users
+    from connectors.access.accounts import list_users
     from nextlook.runtime import Runtime
 
     with Runtime() as runtime:
@@ -66,7 +66,7 @@ def list_all() -> None:
 
 def _link(runtime: "Runtime", name: str) -> str:
     """To the public address if there is one, else to wherever the service is listening now."""
-    from connectors.sessions import sign_in_link
+    from connectors.access.sessions import sign_in_link
     from nextlook.sending import ADDRESS_FILE
 
     server, address = runtime.settings.server, runtime.home / ADDRESS_FILE

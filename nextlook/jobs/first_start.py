@@ -2,8 +2,8 @@
 
 import asyncio
 
-from connectors.accounts import ensure_user, list_users
-from connectors.sessions import sign_in_link
+from connectors.access.accounts import ensure_user, list_users
+from connectors.access.sessions import sign_in_link
 from nextlook.runtime import Runtime
 from nextlook.service import Service
 from nextlook.terminal import say

@@ -5,8 +5,8 @@ import time
 from dataclasses import dataclass
 
 from connectors.bundles import live_since
-from connectors.stacks import part_unlike
 from connectors.store import StoreUnavailableError
+from connectors.triage.stacks import part_unlike
 from nextlook.runtime import Runtime
 from nextlook.service import Service
 from nextlook.upkeep.room import Room

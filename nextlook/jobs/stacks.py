@@ -2,7 +2,7 @@
 
 import asyncio
 
-from connectors.stacks import mend
+from connectors.triage.stacks import mend
 from nextlook.service import Service
 
 _EVERY_SECONDS = 60

@@ -4,16 +4,16 @@ from collections.abc import Collection
 
 import orjson
 
-from connectors.feedback import find_verdicts
 from connectors.store import Between, Row, Store
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import find_verdicts
 from features.stored import NEEDED_COLUMNS, stored_features
 from nextlook.exports import suggestion_json
 from nextlook.labelling.batches import judged_in
 from nextlook.runtime import Runtime
-from policies.skill import stopping_advice
-from policies.standing import standings
-from policies.strategies import STRATEGIES
+from policies.labelling.skill import stopping_advice
+from policies.labelling.standing import standings
+from policies.labelling.strategies import STRATEGIES
 from records.base import iso
 from records.batches import Batch
 from streams.suggestions import rescored

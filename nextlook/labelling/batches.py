@@ -4,13 +4,13 @@ import threading
 from collections.abc import Sequence
 from random import Random
 
-from connectors.claims import claim_open, release
-from connectors.feedback import histories, leased_batch, save_batch
 from connectors.store import Store
+from connectors.triage.claims import claim_open, release
+from connectors.triage.feedback import histories, leased_batch, save_batch
 from nextlook.labelling.checks import as_items, draw_checks
 from nextlook.labelling.pool import StoredPool
 from nextlook.runtime import Runtime
-from policies.mixes import choose, parse_mix
+from policies.labelling.mixes import choose, parse_mix
 from records.access import Caller, Role
 from records.base import now_ms
 from records.batches import CHECKS, NEXT_ANALYST, Batch, Item

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from connectors.feedback import leased_batch, read_verdicts
 from connectors.store import OneOf, Row, Store
 from connectors.tables.feedback import VERDICTS
+from connectors.triage.feedback import leased_batch, read_verdicts
 from records.access import Caller, Role
 from records.batches import CHECKS
 from records.feedback import Verdict

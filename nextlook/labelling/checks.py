@@ -9,7 +9,7 @@ from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
 from nextlook.labelling.standings import read_standings
 from nextlook.runtime import Runtime
-from policies.checks import choose_checks, disguised, known_answers, screening_left
+from policies.labelling.checks import choose_checks, disguised, known_answers, screening_left
 from records.access import Caller, Role
 from records.batches import KNOWN, NEXT_ANALYST, Item
 

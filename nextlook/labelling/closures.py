@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from connectors.feedback import histories
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import histories
 from features.fields import FieldReader
 from nextlook.labelling.verdicts import record_verdicts
 from nextlook.runtime import Runtime

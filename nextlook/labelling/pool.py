@@ -7,17 +7,17 @@ from typing import Literal
 
 import numpy as np
 
-from connectors.claims import unclaimed
-from connectors.feedback import find_verdicts
-from connectors.queue import OPEN_HEADS, queue
 from connectors.store import Between, Not, Row
 from connectors.tables.events import EVENTS
+from connectors.triage.claims import unclaimed
+from connectors.triage.feedback import find_verdicts
+from connectors.triage.queue import OPEN_HEADS, queue
 from features.stored import NEEDED_COLUMNS, stored_features
 from features.table import FeatureTable
 from nextlook.runtime import Runtime
-from policies.ranking import Values
-from policies.standing import standings, sureness
-from policies.strategies import RECENT
+from policies.labelling.ranking import Values
+from policies.labelling.standing import standings, sureness
+from policies.labelling.strategies import RECENT
 
 _COUNTED_EXACTLY = 5000
 """In a larger pool the few claimed events are counted too: leaving them out means reading every row."""

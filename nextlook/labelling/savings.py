@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
-from connectors.feedback import histories
-from connectors.queue import OPEN_HEADS
 from connectors.store import Between, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
+from connectors.triage.feedback import histories
+from connectors.triage.queue import OPEN_HEADS
+from policies.labelling.standing import standings
 from policies.skipping import Threshold, attacks_needed, safe_threshold
-from policies.standing import standings
 from records.pages import pages
 from records.profile import Profile
 

@@ -1,12 +1,12 @@
 """Batches that are prepared ahead, and pushed to a Kafka topic and a webhook."""
 
-from connectors.accounts import caller_named
+from connectors.access.accounts import caller_named
 from connectors.tables.feedback import BATCH_RUNS
 from connectors.webhook import notify
 from nextlook.labelling.batch_view import batch_items
 from nextlook.labelling.batches import WHOEVER_ASKS, lease_batch
 from nextlook.runtime import Runtime
-from policies.mixes import parse_mix
+from policies.labelling.mixes import parse_mix
 from records.base import digest, now_ms
 from records.batches import NEXT_ANALYST, Batch
 from records.settings.batches import BatchSchedule

@@ -1,8 +1,8 @@
 """The labels that stand in the store."""
 
-from connectors.feedback import read_verdicts
 from connectors.store import Store, Where
-from policies.standing import Standing, standings
+from connectors.triage.feedback import read_verdicts
+from policies.labelling.standing import Standing, standings
 
 
 def read_standings(store: Store, where: Where) -> dict[str, Standing]:

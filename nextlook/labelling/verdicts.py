@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
-from connectors.claims import CLAIM_COLUMNS, holder, release
-from connectors.feedback import add_traces, add_verdicts, histories, last_batch
-from connectors.queue import release_places
-from connectors.stacks import cover
 from connectors.store import OneOf, Row, Store
 from connectors.tables.events import EVENTS
+from connectors.triage.claims import CLAIM_COLUMNS, holder, release
+from connectors.triage.feedback import add_traces, add_verdicts, histories, last_batch
+from connectors.triage.queue import release_places
+from connectors.triage.stacks import cover
 from connectors.webhook import notify
 from nextlook.labelling.classes import class_spellings, spell
 from nextlook.labelling.standings import read_standings
 from nextlook.runtime import Runtime
-from policies.standing import Standing, standings
+from policies.labelling.standing import Standing, standings
 from records import limits
 from records.access import Caller, Role
 from records.base import digest, now_ms

@@ -2,7 +2,7 @@
 
 import orjson
 
-from connectors.audit import audit
+from connectors.access.audit import audit
 from connectors.bundles import describe_bundle, end_pause, go_back, list_bundles, live_state, load_bundle, make_live
 from connectors.retraining import drift_from, last_attempt
 from connectors.store import Store, StoreUnavailableError

@@ -7,7 +7,7 @@ from functools import partial
 
 import orjson
 
-from connectors.audit import audit
+from connectors.access.audit import audit
 from connectors.bundles import (
     describe_bundle,
     frozen_events,

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from connectors.audit import audit
+from connectors.access.audit import audit
 from connectors.migration import copy_table
 from connectors.sqlite import SqliteStore
 from connectors.store import Store, StoreUnavailableError, Table

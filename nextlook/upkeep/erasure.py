@@ -10,12 +10,12 @@ from connectors.journal import Journal
 from connectors.leases import lease
 from connectors.retraining import LEASE
 from connectors.sqlite import SqliteStore
-from connectors.stacks import mend
 from connectors.store import OneOf, Row, Table
 from connectors.tables.context import CHECKPOINTS
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import TRACES, VERDICTS
 from connectors.tables.models import BUNDLES, HISTORIES
+from connectors.triage.stacks import mend
 from features.email.addresses import Boundary, addresses, mailbox
 from features.email.case import Case
 from features.email.erasing import event_without

@@ -7,8 +7,6 @@ import orjson
 
 from connectors.blobs import delete_blob
 from connectors.bundles import list_bundles, live_state
-from connectors.claims import unclaimed
-from connectors.stacks import mend
 from connectors.store import Between, Not, OneOf, Row, Store, Table, Where
 from connectors.tables.access import ATTEMPTS, AUDIT, LINKS, SESSIONS, TOKENS
 from connectors.tables.context import CHECKPOINTS
@@ -16,6 +14,8 @@ from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import BATCH_RUNS, BATCHES, NOTICES, TRACES, VERDICTS
 from connectors.tables.gaps import GAPS
 from connectors.tables.models import BLOB_PARTS, BUNDLES, HISTORIES
+from connectors.triage.claims import unclaimed
+from connectors.triage.stacks import mend
 from records.base import DAY_MS, HOUR_MS
 from records.pages import pages
 from records.settings.retraining import RetentionSettings

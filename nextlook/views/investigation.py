@@ -6,8 +6,8 @@ from typing import Literal
 import orjson
 from pydantic import BaseModel, Field
 
-from connectors import stacks
 from connectors.store import Row
+from connectors.triage import stacks
 from features.details import Details, details
 from features.stored import NEEDED_COLUMNS, stored_features
 from features.table import FeatureTable

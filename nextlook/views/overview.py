@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import BaseModel, Field
 
-from connectors.feedback import histories
 from connectors.store import Between, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import VERDICTS
+from connectors.triage.feedback import histories
 from nextlook.runtime import Runtime
 from nextlook.views.queue import ROWS_OF
+from policies.labelling.standing import Standing, standings
 from policies.modes import ModeResult, compare_modes
-from policies.standing import Standing, standings
 from records.base import DAY_MS, HOUR_MS, now_ms
 from records.feedback import Verdict
 

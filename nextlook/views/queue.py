@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from connectors import stacks
-from connectors.queue import OPEN_HEADS, queue
 from connectors.store import Between, Mentions, Not, OneOf, Row, Store, Where
 from connectors.tables.events import EVENTS
+from connectors.triage import stacks
+from connectors.triage.queue import OPEN_HEADS, queue
 from nextlook.runtime import Runtime
 from nextlook.views.summaries import SUMMARY_COLUMNS, Summary, as_seen, summary
 from records.access import Caller

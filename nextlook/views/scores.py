@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from connectors.feedback import leased_batch
 from connectors.store import OneOf, Store
 from connectors.tables.feedback import VERDICTS
+from connectors.triage.feedback import leased_batch
 from nextlook.labelling.batches import judged_in
 from nextlook.labelling.standings import read_standings
-from policies.skill import Agreement, Score, score_analysts, team_agreement
+from policies.labelling.skill import Agreement, Score, score_analysts, team_agreement
 from records.access import Caller, Role
 from records.batches import CHECKS
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from connectors.claims import CLAIM_COLUMNS, holder
 from connectors.store import OneOf, Row, Store
 from connectors.tables.events import EVENTS
+from connectors.triage.claims import CLAIM_COLUMNS, holder
 from nextlook.labelling.blindness import blind_events
 from nextlook.labelling.standings import read_standings
 from records.access import Caller

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score
 
 from features.table import FeatureTable
-from policies.checks import choose_checks, known_answers, screening_left
-from policies.mixes import Mix, choose
-from policies.ranking import Values, least_confident
-from policies.soft_labels import soft_labels
-from policies.standing import standings, sureness
-from policies.strategies import RECENT
+from policies.labelling.checks import choose_checks, known_answers, screening_left
+from policies.labelling.mixes import Mix, choose
+from policies.labelling.ranking import Values, least_confident
+from policies.labelling.soft_labels import soft_labels
+from policies.labelling.standing import standings, sureness
+from policies.labelling.strategies import RECENT
 from records.feedback import Verdict
 from records.profile import Profile
 from retrain.trees.classifier import fit_classifier

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from policies.mixes import MIXES, Mix
-from policies.standing import UNSTATED_CONFIDENCE
+from policies.labelling.mixes import MIXES, Mix
+from policies.labelling.standing import UNSTATED_CONFIDENCE
 from studies.labelling.campaign import Campaign, auprc, label_everything
 from studies.labelling.sets import BATCH, LabelledSet
 from studies.units import Arrays

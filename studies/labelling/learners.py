@@ -13,7 +13,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from policies.ranking import Values
+from policies.labelling.ranking import Values
 from studies.labelling.campaign import Predict
 from studies.labelling.tasks import Rows
 

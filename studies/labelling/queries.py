@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.mixes import MIXES, Mix, choose
-from policies.ranking import Values
-from policies.strategies import RECENT
+from policies.labelling.mixes import MIXES, Mix, choose
+from policies.labelling.ranking import Values
+from policies.labelling.strategies import RECENT
 from retrain.evaluation import confusion, macro_f1
 from studies.labelling.campaign import Campaign, Predict
 from studies.labelling.learners import LEARNERS, Fit, Floats, learn

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sklearn import datasets
 
 from features.table import FeatureTable
-from policies.geometry import Points, standardised
+from policies.labelling.geometry import Points, standardised
 from records.errors import NextlookError
 from records.profile import Label, Profile
 from retrain.history import History

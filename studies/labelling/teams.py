@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from policies.mixes import MIXES, choose
-from policies.ranking import Values
-from policies.soft_labels import graded_label, soft_labels
-from policies.standing import standings
+from policies.labelling.mixes import MIXES, choose
+from policies.labelling.ranking import Values
+from policies.labelling.soft_labels import graded_label, soft_labels
+from policies.labelling.standing import standings
 from records.feedback import Verdict
 from studies.labelling.campaign import Campaign, Predict, auprc
 from studies.labelling.labellers import Labeller, careful, overconfident

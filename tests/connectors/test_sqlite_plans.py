@@ -2,10 +2,10 @@
 
 import pytest
 
-from connectors.queue import OPEN_HEADS
 from connectors.sqlite.plan import best_index
 from connectors.store import Between, Mentions, Not, OneOf
 from connectors.tables.events import EVENTS
+from connectors.triage.queue import OPEN_HEADS
 
 RECENT = OPEN_HEADS | {"received": Between(1)}
 BY_RISK = ["-priority", "-received"]

@@ -8,9 +8,9 @@ import pytest
 from starlette.requests import Request
 from starlette.responses import Response
 
-from connectors import accounts, attempts, sessions
+from connectors.access import accounts, attempts, sessions
+from connectors.access.tokens import create_token, token_holder
 from connectors.tables.access import ATTEMPTS, LINKS, SESSIONS
-from connectors.tokens import create_token, token_holder
 from nextlook.api import cookies
 from nextlook.jobs.first_start import _invite
 from nextlook.settings import Settings

@@ -8,8 +8,8 @@ import orjson
 import pytest
 
 from connectors.bundles import live_versions
-from connectors.feedback import save_batch
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import save_batch
 from nextlook.views.feeds import _state
 from nextlook.views.investigation import frequency, is_unassisted
 from records.base import DAY_MS, HOUR_MS, digest, now_ms

@@ -3,18 +3,18 @@ from collections import Counter
 
 import pytest
 
-from connectors.accounts import change_user, create_user
-from connectors.claims import holder
-from connectors.feedback import add_verdicts, last_batch, read_verdicts, save_batch
+from connectors.access.accounts import change_user, create_user
 from connectors.tables.access import AUDIT
 from connectors.tables.events import EVENTS
 from connectors.tables.feedback import BATCH_RUNS
+from connectors.triage.claims import holder
+from connectors.triage.feedback import add_verdicts, last_batch, read_verdicts, save_batch
 from nextlook.labelling.batches import WHOEVER_ASKS, lease_batch
 from nextlook.labelling.blindness import blind_events
 from nextlook.labelling.schedule import run_if_due
-from policies.checks import SCREENING_CASES
-from policies.mixes import MIXES
-from policies.strategies import STRATEGIES
+from policies.labelling.checks import SCREENING_CASES
+from policies.labelling.mixes import MIXES
+from policies.labelling.strategies import STRATEGIES
 from records.access import Caller, Role
 from records.base import HOUR_MS, now_ms
 from records.batches import OVERLAP, Batch, Item

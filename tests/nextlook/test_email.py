@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 from fastapi.testclient import TestClient
 
+from connectors.access.tokens import create_token
 from connectors.bundles import load_bundle, save_bundle
 from connectors.store import StoreUnavailableError
 from connectors.tables.access import AUDIT
 from connectors.tables.context import CHECKPOINTS, JOURNAL
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import VERDICTS
-from connectors.tokens import create_token
 from features.email.case import Case
 from nextlook import privacy
 from nextlook.api.app import build_api

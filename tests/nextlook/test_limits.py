@@ -7,7 +7,7 @@ import httpx
 import pytest
 from fastapi import FastAPI, Request
 
-from connectors import attempts
+from connectors.access import attempts
 from connectors.files import layout, reading
 from features.decoding import decode
 from nextlook.api.body_limit import BodyLimit

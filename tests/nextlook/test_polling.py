@@ -5,9 +5,9 @@ from contextlib import closing
 import pytest
 
 from connectors.elastic import Cluster, alert_index
-from connectors.feedback import read_verdicts
 from connectors.polling import Turn, poll_states
 from connectors.tables.events import DEAD_LETTERS, EVENTS
+from connectors.triage.feedback import read_verdicts
 from nextlook.jobs.polling import poll
 from nextlook.labelling.closures import closure_label
 from records.base import iso

@@ -7,11 +7,11 @@ import orjson
 import pytest
 
 from connectors.bundles import describe_bundle, frozen_events, replace_files
-from connectors.claims import claim
 from connectors.retraining import last_attempt, note_drift
 from connectors.store import StoreUnavailableError
 from connectors.tables.events import EVENTS
 from connectors.tables.models import BLOB_PARTS, BUNDLES
+from connectors.triage.claims import claim
 from nextlook.learning import models
 from nextlook.learning.schedule import why_due
 from policies.policy import FixedOrder

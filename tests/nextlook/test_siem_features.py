@@ -7,9 +7,9 @@ import orjson
 import pytest
 from sklearn.metrics import f1_score
 
-from connectors.feedback import add_verdicts
 from connectors.kafka.publisher import publish_once
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import add_verdicts
 from features.stored import NEEDED_COLUMNS, stored_features
 from records.feedback import Verdict
 from retrain.history import read_history

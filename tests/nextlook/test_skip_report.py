@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from connectors.feedback import add_verdicts
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import add_verdicts
 from nextlook.cli import build_app
 from nextlook.runtime import Runtime
 from policies.skipping import attacks_needed, safe_threshold

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import orjson
 import pytest
 
-from connectors import stacks
-from connectors.placement import place
-from connectors.queue import queue
 from connectors.tables.events import EVENTS
+from connectors.triage import stacks
+from connectors.triage.placement import place
+from connectors.triage.queue import queue
 from nextlook.jobs import rescoring
 from nextlook.upkeep.room import Room
 from records.access import Role

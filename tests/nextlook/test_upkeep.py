@@ -9,16 +9,16 @@ from types import SimpleNamespace
 import orjson
 import pytest
 
-from connectors.audit import audit
+from connectors.access.audit import audit
+from connectors.access.tokens import create_token, revoke_token, token_holder
 from connectors.blobs import write_blob
 from connectors.bundles import list_bundles, make_live, save_bundle
-from connectors.claims import claim
 from connectors.store import StoreUnavailableError
 from connectors.tables.access import AUDIT, TOKENS
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from connectors.tables.feedback import TRACES, VERDICTS
 from connectors.tables.models import BLOB_PARTS, BUNDLES, HISTORIES
-from connectors.tokens import create_token, revoke_token, token_holder
+from connectors.triage.claims import claim
 from nextlook.runtime import Runtime
 from nextlook.settings import Settings
 from nextlook.upkeep import erasure

@@ -2,10 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from connectors.claims import claim, claim_open, holder, release
-from connectors.feedback import read_traces, read_verdicts
+from connectors.triage.claims import claim, claim_open, holder, release
+from connectors.triage.feedback import read_traces, read_verdicts
 from nextlook.labelling.verdicts import record_verdicts
-from policies.soft_labels import soft_labels
+from policies.labelling.soft_labels import soft_labels
 from records.access import Caller, Role
 from records.base import now_ms
 from records.feedback import Submission

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from policies.checks import screening_left
-from policies.skill import correctness, rate, score_analysts, stopping_advice, team_agreement
-from policies.soft_labels import graded_label, soft_labels
-from policies.standing import standings
-from policies.weights import analyst_weights
+from policies.labelling.checks import screening_left
+from policies.labelling.skill import correctness, rate, score_analysts, stopping_advice, team_agreement
+from policies.labelling.soft_labels import graded_label, soft_labels
+from policies.labelling.standing import standings
+from policies.labelling.weights import analyst_weights
 from tests.support.labelling import said
 
 

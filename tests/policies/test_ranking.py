@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from features.table import FeatureTable
-from policies.geometry import clusters, outliers, standardised
-from policies.mixes import places
-from policies.ranking import Ranking, least_confident, narrow_margin, shannon_entropy
+from policies.labelling.geometry import clusters, outliers, standardised
+from policies.labelling.mixes import places
+from policies.labelling.ranking import Ranking, least_confident, narrow_margin, shannon_entropy
 
 # Cosine distances from the three candidates to the two labelled events: (0.4, 0.2), (0, 1) and (2, 1).
 LABELLED = np.array([[1, 0], [0, 2]], dtype=np.float32)

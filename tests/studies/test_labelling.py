@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from features.table import FeatureTable
-from policies.mixes import MIXES
+from policies.labelling.mixes import MIXES
 from records.profile import Profile
 from studies.labelling.campaign import Campaign, auprc
 from studies.labelling.labellers import careful, guessing

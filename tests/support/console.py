@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import httpx
 
-from connectors.accounts import create_user
+from connectors.access.accounts import create_user
+from connectors.access.sessions import sign_in_link
 from connectors.bundles import make_live, new_version, save_bundle
-from connectors.feedback import read_traces, read_verdicts
-from connectors.sessions import sign_in_link
 from connectors.tables.events import EVENTS
+from connectors.triage.feedback import read_traces, read_verdicts
 from nextlook.runtime import Runtime
 from policies.policy import FixedOrder
 from records.access import Role

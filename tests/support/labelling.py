@@ -7,9 +7,9 @@ from itertools import count
 import orjson
 from fastapi.testclient import TestClient
 
+from connectors.access.tokens import create_token
 from connectors.bundles import make_live, new_version, save_bundle
 from connectors.tables.events import EVENTS
-from connectors.tokens import create_token
 from nextlook.api.app import build_api
 from nextlook.runtime import Runtime
 from nextlook.service import Service

@@ -75,7 +75,7 @@ class Home:
             return Runtime(self.path)
 
     def bearer(self, role, name=None):
-        from connectors.tokens import create_token
+        from connectors.access.tokens import create_token
         from records.access import Role
 
         with self.runtime() as runtime:

@@ -8,9 +8,9 @@ from random import Random
 
 import orjson
 
-from connectors.queue import queue
-from connectors.stacks import counts
 from connectors.tables.events import EVENTS
+from connectors.triage.queue import queue
+from connectors.triage.stacks import counts
 from features.alert_context import AlertContext
 from features.parsing import AlertParser
 from nextlook.labelling.verdicts import record_verdicts

@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from connectors import accounts, tokens
-from connectors.audit import audit
-from connectors.sessions import sign_in_link
+from connectors.access import accounts, tokens
+from connectors.access.audit import audit
+from connectors.access.sessions import sign_in_link
 from connectors.store import Between
 from connectors.tables.access import AUDIT
 from nextlook.api.dependencies import Admin, Running

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from connectors import stacks
-from connectors.audit import audit
-from connectors.claims import CLAIM_COLUMNS, claim, holder, release
-from connectors.feedback import leased_batch
+from connectors.access.audit import audit
+from connectors.triage import stacks
+from connectors.triage.claims import CLAIM_COLUMNS, claim, holder, release
+from connectors.triage.feedback import leased_batch
 from nextlook.api.dependencies import Analyst, Running
 from nextlook.views.summaries import read_event
 from records import limits

@@ -4,7 +4,7 @@ import asyncio
 
 from fastapi import APIRouter
 
-from connectors.audit import audit
+from connectors.access.audit import audit
 from nextlook.api.dependencies import Admin, Running
 from nextlook.upkeep.resending import Resent, resend
 

@@ -10,8 +10,8 @@ from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import RedirectResponse
 from starlette.middleware.sessions import SessionMiddleware
 
-from connectors.accounts import admit_from_provider
-from connectors.audit import audit
+from connectors.access.accounts import admit_from_provider
+from connectors.access.audit import audit
 from nextlook.api import cookies
 from nextlook.api.dependencies import Running
 from nextlook.runtime import Runtime

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from connectors.audit import audit
+from connectors.access.audit import audit
 from nextlook.api.dependencies import Analyst, Investigator, Running
 from nextlook.labelling.classes import known_classes
 from nextlook.views.feeds import FeedState, feed_states

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
-from connectors.audit import audit
+from connectors.access.audit import audit
 from connectors.tables.events import EVENTS
 from features.email.case import Case
 from features.email.masking import header_fields

@@ -5,10 +5,10 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from connectors.accounts import password_matches, set_password
-from connectors.attempts import TooManyAttemptsError, attempt_succeeded, begin_attempt
-from connectors.audit import audit
-from connectors.sessions import end_session, find_session, use_link
+from connectors.access.accounts import password_matches, set_password
+from connectors.access.attempts import TooManyAttemptsError, attempt_succeeded, begin_attempt
+from connectors.access.audit import audit
+from connectors.access.sessions import end_session, find_session, use_link
 from connectors.store import Store
 from nextlook.api import cookies
 from nextlook.api.dependencies import Running, SignedIn

@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from policies.checks import known_answers, screening_left
-from policies.standing import Standing, sureness
-from policies.weights import analyst_weights
+from policies.labelling.checks import known_answers, screening_left
+from policies.labelling.standing import Standing, sureness
+from policies.labelling.weights import analyst_weights
 from records.base import Frozen
 from records.feedback import Verdict
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.standing import Standing, standings, sureness
-from policies.weights import analyst_weights
+from policies.labelling.standing import Standing, standings, sureness
+from policies.labelling.weights import analyst_weights
 from records.feedback import Verdict
 
 

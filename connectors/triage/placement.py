@@ -6,10 +6,10 @@ its head is judged or a far riskier alert comes; then it carries on in a new one
 
 from collections.abc import Sequence
 
-from connectors.stacks import is_unlike, renamed
 from connectors.store import Row, Store
 from connectors.tables.events import EVENTS
 from connectors.tables.stacks import CUT_RUNS, SHARED_RUNS
+from connectors.triage.stacks import is_unlike, renamed
 from records.base import now_ms
 from records.runs import SHARED, Run
 

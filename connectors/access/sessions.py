@@ -2,10 +2,10 @@
 
 import secrets
 
-from connectors.accounts import read_user
+from connectors.access.accounts import read_user
+from connectors.access.tokens import secret_id
 from connectors.store import Between, Row, Store
 from connectors.tables.access import ATTEMPTS, LINKS, SESSIONS, USERS
-from connectors.tokens import secret_id
 from records.access import Caller, Role, Session
 from records.base import HOUR_MS, now_ms
 from records.errors import ConflictError, ForbiddenError

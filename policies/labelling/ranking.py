@@ -9,7 +9,7 @@ from itertools import cycle
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.geometry import Points, directions
+from policies.labelling.geometry import Points, directions
 
 Values = NDArray[np.floating]
 Measure = Callable[[Values], Values]

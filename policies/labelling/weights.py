@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from policies.standing import Standing
+from policies.labelling.standing import Standing
 
 _SKILLS = np.linspace(0, 0.98, 15)
 _GUESSERS = 0.15

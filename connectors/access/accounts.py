@@ -7,10 +7,10 @@ from functools import cache
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
-from connectors.audit import audit
+from connectors.access.audit import audit
+from connectors.access.tokens import tokens_of
 from connectors.store import OneOf, Row, Store
 from connectors.tables.access import LINKS, SESSIONS, TOKENS, USERS
-from connectors.tokens import tokens_of
 from records.access import Caller, Role, User, account_name
 from records.base import now_ms
 from records.errors import ConflictError, ForbiddenError, NextlookError, NotFoundError

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from policies.strategies import STRATEGIES, Pool
+from policies.labelling.strategies import STRATEGIES, Pool
 from records.batches import Item
 from records.errors import NextlookError
 from records.values import quote

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, zip_longest
 from random import Random
 
-from policies.mixes import places
-from policies.standing import Standing
+from policies.labelling.mixes import places
+from policies.labelling.standing import Standing
 from records.batches import KNOWN, OVERLAP, Item
 
 SCREENING_CASES = 10

@@ -7,8 +7,8 @@ from typing import Literal, Protocol
 import numpy as np
 
 from features.table import FeatureTable
-from policies.geometry import Points, clusters, directions, outliers, standardised
-from policies.ranking import Measure, Ranking, Values, least_confident, narrow_margin, shannon_entropy
+from policies.labelling.geometry import Points, clusters, directions, outliers, standardised
+from policies.labelling.ranking import Measure, Ranking, Values, least_confident, narrow_margin, shannon_entropy
 
 SHORTLIST = 200
 """Candidates for a ranking. Over a whole pool, EDIG's alpha is nearly 1 and it does no better than chance."""

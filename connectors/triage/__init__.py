@@ -1,0 +1,1 @@
+"""The analysts' work in the store: the queue, stacks, claims and feedback."""

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from records.errors import NextlookError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Row = dict[str, Any]
 """Values by column. Every row has a text `id`. A column without a value reads as None, a KEYWORDS column as []."""

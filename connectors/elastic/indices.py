@@ -74,7 +74,7 @@ class Indices:
             except ClusterError as error:
                 if error.kind != "resource_already_exists_exception":
                     raise
-        self._cluster.request("PUT", f"/{index}/_mapping", {"properties": fields(table)})
+        self._cluster.request("PUT", f"/{index}/_mapping", mapping(table))
 
     def _await_shards(self, table: Table) -> None:
         """An index that someone else is creating has a mapping a moment before it can be read."""

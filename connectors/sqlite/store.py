@@ -38,7 +38,7 @@ class SqliteStore:
             path.touch(mode=0o600)
         with self._connection() as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
-            if version == 0:
+            if version < FORMAT_VERSION:
                 connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         if version > FORMAT_VERSION:
             self.close()

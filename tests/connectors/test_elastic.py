@@ -184,6 +184,14 @@ def test_an_index_of_a_newer_format_is_left_alone(opensearch, opensearch_setting
     assert opensearch.count(NOTES, {}) == 0
 
 
+def test_an_index_that_gains_a_column_takes_todays_format(opensearch):
+    index = opensearch.indices.name(NOTES)
+    opensearch.cluster.request("PUT", f"/{index}", {"mappings": {"dynamic": False, "_meta": {"format_version": 1}}})
+    opensearch.add(NOTES, ROWS)
+    found = opensearch.cluster.request("GET", f"/{index}/_mapping")[index]["mappings"]
+    assert found["_meta"] == {"format_version": FORMAT_VERSION}
+
+
 def test_an_index_deleted_under_a_writer_comes_back_from_its_template(either):
     index = either.indices.ready(NOTES)
     either.cluster.request("DELETE", f"/{index}")

@@ -12,6 +12,7 @@ from fastapi.testclient import TestClient
 
 from connectors.bundles import list_bundles
 from connectors.files import read_file
+from connectors.store import FORMAT_VERSION
 from connectors.tables.events import DEAD_LETTERS, EVENTS
 from nextlook.api.app import build_api
 from nextlook.email_key import KEY_FILES
@@ -148,6 +149,11 @@ def test_the_email_key_leaves_the_store_and_erasures_do_not_need_it(home):
     file.unlink()
     with Runtime(home) as runtime:
         assert len(runtime.privacy.erasures()) == 1
+
+
+def test_the_store_is_marked_so_that_the_old_release_refuses_it(runtime):
+    with closing(sqlite3.connect(runtime.store.path)) as store:
+        assert store.execute("PRAGMA user_version").fetchone() == (FORMAT_VERSION,)
 
 
 def test_its_backup_restores_and_so_does_one_made_after_the_upgrade(home, expected, tmp_path):

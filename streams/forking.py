@@ -10,16 +10,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
 from queue import SimpleQueue
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from records.errors import NextlookError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_LENGTH_BYTES = 8
+_HUNG_UP = EOFError, ConnectionError, pickle.UnpicklingError
 _MOST_CORES = 4  # one reader and one writer cannot serve more
 
 
@@ -27,7 +26,7 @@ def on_every_core(work: Callable[[Job], Result], jobs: Iterable[Job], finish: Ca
     """`finish` gets the results in order, on a thread of its own, so that none waits for the next job to be read."""
     cores = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, _MOST_CORES)
     pending: deque[Future[None]] = deque()
-    with forked(work, cores - 1) as spread, ThreadPoolExecutor(cores) as workers, ThreadPoolExecutor(1) as finisher:
+    with forked(work, cores) as spread, ThreadPoolExecutor(cores) as workers, ThreadPoolExecutor(1) as finisher:
         for job in jobs:
             pending.append(finisher.submit(lambda done: finish(done.result()), workers.submit(spread, job)))
             while len(pending) > cores + 1 or (pending and pending[0].done()):
@@ -38,23 +37,26 @@ def on_every_core(work: Callable[[Job], Result], jobs: Iterable[Job], finish: Ca
 
 @contextmanager
 def forked(work: Callable[[Job], Result], copies: int) -> Iterator[Callable[[Job], Result]]:
-    """`work` as a function for `copies + 1` threads: each call runs in a copy of this process, or else in this one.
+    """`work` as a function for that many threads: each call runs in a copy of this process.
 
     The copies share the model's memory, start in a millisecond, and end with this process however it ends. Only Linux
-    forks safely, so elsewhere every call runs here.
+    forks safely, so elsewhere every call runs here, as it does for one thread.
     """
-    if sys.platform != "linux" or not copies:
+    if sys.platform != "linux" or copies == 1:
         yield work
         return
     children: dict[int, socket.socket] = {}
-    idle = SimpleQueue[Callable[[Job], Result]]()
+    idle = SimpleQueue[socket.socket]()
 
     def call(job: Job) -> Result:
-        runner = idle.get()
+        channel = idle.get()
         try:
-            return runner(job)
+            _send(channel, job)
+            return cast(Result, _receive(channel))
+        except _HUNG_UP:
+            raise NextlookError("a worker process ended too soon; it may have run out of memory") from None
         finally:
-            idle.put(runner)
+            idle.put(channel)
 
     interval = sys.getswitchinterval()
     try:
@@ -64,8 +66,7 @@ def forked(work: Callable[[Job], Result], copies: int) -> Iterator[Callable[[Job
                 _serve(work, far, [near, *children.values()])
             far.close()
             children[child] = near
-            idle.put(partial(_ask, near))
-        idle.put(work)
+            idle.put(near)
         sys.setswitchinterval(interval / 20)  # a copy idles for as long as its thread waits for the lock
         yield call
     finally:
@@ -75,20 +76,12 @@ def forked(work: Callable[[Job], Result], copies: int) -> Iterator[Callable[[Job
             os.waitpid(child, 0)
 
 
-def _ask(channel: socket.socket, job: Any) -> Any:
-    try:
-        _send(channel, job)
-        return _receive(channel)
-    except (EOFError, ConnectionError):
-        raise NextlookError("a worker process ended before its work was done; it may have run out of memory") from None
-
-
 def _serve(work: Callable[[Any], Any], channel: socket.socket, inherited: list[socket.socket]) -> NoReturn:
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         for other in inherited:
             other.close()
-        with suppress(EOFError, ConnectionError):
+        with suppress(*_HUNG_UP):
             while True:
                 _send(channel, work(_receive(channel)))
     except Exception:
@@ -98,20 +91,10 @@ def _serve(work: Callable[[Any], Any], channel: socket.socket, inherited: list[s
 
 
 def _send(channel: socket.socket, value: Any) -> None:
-    content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-    channel.sendall(len(content).to_bytes(_LENGTH_BYTES))
-    channel.sendall(content)
+    with channel.makefile("wb") as stream:
+        pickle.dump(value, stream, pickle.HIGHEST_PROTOCOL)
 
 
 def _receive(channel: socket.socket) -> Any:
-    return pickle.loads(_exactly(channel, int.from_bytes(_exactly(channel, _LENGTH_BYTES))))
-
-
-def _exactly(channel: socket.socket, size: int) -> bytes:
-    """In one system call where possible, since after each the thread waits for the interpreter's lock again."""
-    content = b""
-    while len(content) < size:
-        if not (part := channel.recv(size - len(content), socket.MSG_WAITALL)):
-            raise EOFError
-        content += part
-    return content
+    with channel.makefile("rb") as stream:  # the two ends take turns, so it cannot read past the value
+        return pickle.load(stream)

@@ -12,11 +12,11 @@ pytestmark = [
 ]
 
 
-def test_calls_go_round_the_copies_and_this_process_and_no_copy_is_left():
+def test_calls_go_round_the_copies_and_no_copy_is_left():
     with forked(lambda text: (os.getpid(), text * 2), 2) as work:
         answers = [work(bytes([number]) * 3_000_000) for number in range(3)]
     assert [text for _, text in answers] == [bytes([number]) * 6_000_000 for number in range(3)]
-    (first, second) = {process for process, _ in answers} - {os.getpid()}
+    (first, second) = {process for process, _ in answers}
     for process in (first, second):
         with pytest.raises(ProcessLookupError):
             os.kill(process, 0)
@@ -24,5 +24,5 @@ def test_calls_go_round_the_copies_and_this_process_and_no_copy_is_left():
 
 def test_a_copy_that_dies_is_an_error_and_no_hang():
     here = os.getpid()
-    with forked(lambda _: os.getpid() == here or os._exit(1), 1) as work, pytest.raises(NextlookError, match="ended"):
+    with forked(lambda _: os.getpid() == here or os._exit(1), 2) as work, pytest.raises(NextlookError, match="ended"):
         work(None)

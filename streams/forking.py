@@ -52,11 +52,14 @@ def forked(work: Callable[[Job], Result], copies: int) -> Iterator[Callable[[Job
         channel = idle.get()
         try:
             _send(channel, job)
-            return cast(Result, _receive(channel))
+            answer = _receive(channel)
         except _HUNG_UP:
             raise NextlookError("a worker process ended too soon; it may have run out of memory") from None
         finally:
             idle.put(channel)
+        if isinstance(answer, NextlookError):
+            raise answer
+        return cast(Result, answer)
 
     interval = sys.getswitchinterval()
     try:
@@ -83,7 +86,10 @@ def _serve(work: Callable[[Any], Any], channel: socket.socket, inherited: list[s
             other.close()
         with suppress(*_HUNG_UP):
             while True:
-                _send(channel, work(_receive(channel)))
+                try:
+                    _send(channel, work(_receive(channel)))
+                except NextlookError as error:
+                    _send(channel, error)
     except Exception:
         traceback.print_exc()
     finally:

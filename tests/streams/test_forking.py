@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from records.errors import NextlookError
+from records.errors import NextlookError, NotFoundError
 from streams.forking import forked
 
 pytestmark = [
@@ -26,3 +26,11 @@ def test_a_copy_that_dies_is_an_error_and_no_hang():
     here = os.getpid()
     with forked(lambda _: os.getpid() == here or os._exit(1), 2) as work, pytest.raises(NextlookError, match="ended"):
         work(None)
+
+
+def test_an_error_for_the_user_comes_back_as_it_was_raised():
+    def work(name):
+        raise NotFoundError(f"{name}: no such file")
+
+    with forked(work, 2) as call, pytest.raises(NotFoundError, match="staff: no such file"):
+        call("staff")

@@ -13,7 +13,6 @@ from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Iterat
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,7 +32,7 @@ Forward = Callable[[Feed, Events], Awaitable[list[DeadLetter]]]
 """Takes events on to their next stage, and returns once they are safe there."""
 
 BATCH_SIZE = 2048
-_BATCH_BYTES = 3 << 20  # decoded JSON can take 35 times the room of its text
+BATCH_BYTES = 3 << 20  # decoded JSON can take 35 times the room of its text
 _CONCURRENCY = 2
 _STALLED_SECONDS = 60
 
@@ -54,7 +53,7 @@ def batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
     size = 0
     for message in messages:
         length = len(message.body) if isinstance(message.body, bytes) else 0
-        if len(batch) == BATCH_SIZE or (size and size + length > _BATCH_BYTES):
+        if len(batch) == BATCH_SIZE or (size and size + length > BATCH_BYTES):
             yield batch
             batch, size = [], 0
         batch.append(message)
@@ -65,8 +64,10 @@ def batches(messages: Iterable[Message]) -> Iterator[list[Message]]:
 
 @dataclass(eq=False)
 class _Job:
-    work: Callable[[], Any]
-    done: asyncio.Future[Any] = field(default_factory=asyncio.Future)
+    """An idle agent keeps its last job, so one that is over must hold neither its batch nor its result."""
+
+    work: Callable[[], None]
+    done: asyncio.Future[None] = field(default_factory=asyncio.Future)
     sent: float = field(default_factory=time.monotonic)
 
 
@@ -173,11 +174,12 @@ class Agents:
         return Receipt(len(parsed.events) - len(refused), parsed.skipped, [*parsed.dead, *refused])
 
     async def _ask(self, channel: Any, work: Callable[..., T], *arguments: object) -> T:
-        job = _Job(partial(work, *arguments))
+        results: list[T] = []
+        job = _Job(lambda: results.append(work(*arguments)))
         self._waiting.add(job)
         try:
             await channel.put(job)
-            result: T = await asyncio.shield(job.done)
+            await asyncio.shield(job.done)
         except asyncio.CancelledError:
             await asyncio.wait([job.done])  # a thread cannot be stopped, and may be using what the caller has locked
             if not job.done.cancelled():
@@ -185,7 +187,8 @@ class Agents:
             raise
         finally:
             self._waiting.discard(job)
-        return result
+            job.work = lambda: None
+        return results.pop()
 
     def _agent(self, name: str) -> Any:
         async def agent(jobs: AsyncIterable[_Job]) -> None:
@@ -196,7 +199,7 @@ class Agents:
                 if error := running.exception():
                     job.done.set_exception(error)  # the source decides: it never acknowledges the batch
                 else:
-                    job.done.set_result(running.result())
+                    job.done.set_result(None)
 
         channel = self._app.channel()
         self._app.agent(channel, name=name, concurrency=_CONCURRENCY)(agent)

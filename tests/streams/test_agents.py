@@ -1,4 +1,5 @@
 import asyncio
+import weakref
 
 import pytest
 
@@ -113,3 +114,18 @@ def test_pacing_by_event_time_never_goes_back_or_follows_the_future():
     times = [1_500_000_000, 1_500_000_010, 1_500_000_005, None, 4_000_000_000, 1_500_000_030]
     rows = [row | {"stime": time} for row, time in zip(flows(6), times, strict=True)]
     assert by_event_time(FEED, speed=10)(messages(rows)) == [0, 1, 1, 1, 1, 3]
+
+
+def test_idle_agents_keep_nothing_of_their_last_batch(run):
+    class Row(dict):
+        pass
+
+    async def scenario(running):
+        row = Row(flows(1)[0])
+        held = weakref.ref(row)
+        assert (await running.deliver("unsw", messages([row]))).accepted == 1
+        del row
+        await asyncio.sleep(0.1)
+        return held()
+
+    assert run(scenario) is None

@@ -17,7 +17,7 @@ from nextlook.api.dependencies import Running, Shipper
 from records import limits
 from records.base import digest
 from records.messages import Message
-from streams.agents import BATCH_SIZE, batches
+from streams.agents import BATCH_BYTES, BATCH_SIZE, batches
 
 router = APIRouter(prefix="/api/v1", tags=["intake"])
 
@@ -77,7 +77,7 @@ async def _messages(request: Request, idempotency_key: str | None) -> Iterator[M
         body = await asyncio.to_thread(gzip.GzipFile(fileobj=io.BytesIO(body)).read, size)
     if (lines := await asyncio.to_thread(_line_ends, body)) > limits.REQUEST_EVENTS:
         raise HTTPException(413, f"the request has more than the limit of {limits.REQUEST_EVENTS:,} lines")
-    share.hold(len(body) + lines * limits.LINE_BYTES)
+    share.hold(len(body) + min(len(body), BATCH_BYTES) + lines * limits.LINE_BYTES)  # a batch is cut out as a copy
     origin = await asyncio.to_thread(digest, idempotency_key.encode() if idempotency_key else body)
     return read_lines(body, f"request-{origin[:16]}")
 

@@ -9,7 +9,7 @@ from nextlook.service import Service
 IN_WORKERS = True
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-_EVERY_SECONDS = 2
+_EVERY_SECONDS = 0.5
 
 
 async def run(service: Service) -> None:

@@ -18,7 +18,7 @@ def node_disks(store: ElasticStore) -> Iterator[tuple[str, int, int]]:
     )
     settings = layers.get("defaults", {}) | layers.get("persistent", {}) | layers.get("transient", {})
     for node in cluster.request("GET", "/_cat/allocation", format="json", bytes="b"):
-        if (node["node"] in holders or not holders) and node.get("disk.total"):  # any may get a new store's first
+        if node["node"] in holders and node.get("disk.total"):
             yield node["node"], int(node["disk.avail"]), flood_stage(settings, int(node["disk.total"]))
 
 

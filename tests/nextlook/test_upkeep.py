@@ -95,8 +95,10 @@ def test_room_inside_the_file_counts_once_retention_has_made_some(tmp_path, monk
 @pytest.mark.servers
 def test_a_cluster_node_with_too_little_disk_pauses_intake(tmp_path, elasticsearch_settings):
     settings = Settings(elasticsearch=elasticsearch_settings, retention={"min_free_megabytes": 10**9})
-    with Runtime(tmp_path, settings) as runtime, pytest.raises(StoreUnavailableError, match="the node"):
-        Room(runtime).need()
+    with Runtime(tmp_path, settings) as runtime:
+        create_token(runtime.store, Role.INGEST, "shipper")  # only a node that holds a part of the store counts
+        with pytest.raises(StoreUnavailableError, match="the node"):
+            Room(runtime).need()
 
 
 def test_a_restore_brings_back_the_store_but_not_the_erased_or_the_revoked(young, tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ import orjson
 from elastic_transport import (
     ConnectionTimeout,
     JsonSerializer,
+    NdjsonSerializer,
     NodeConfig,
     TlsError,
     Transport,
@@ -80,6 +81,11 @@ class _QuickJson(JsonSerializer):
             return json.loads(data.decode(errors="replace"))
 
 
+class _ReadyLines(NdjsonSerializer):
+    def dumps(self, data: bytes) -> bytes:
+        return data  # the library would copy megabytes twice to see that they end a line
+
+
 class _OwnAuthorityNode(Urllib3HttpNode):
     """Trusts `ca_file` alone. The library would add every public authority to it."""
 
@@ -104,7 +110,7 @@ class Cluster:
     def request(
         self, method: str, path: str, body: Mapping[str, Any] | bytes | None = None, **parameters: str | int
     ) -> Any:
-        """The JSON of a successful answer, or a `ClusterError`. A body of bytes is sent as JSON lines."""
+        """The JSON of a successful answer, or a `ClusterError`. A body of bytes is whole JSON lines."""
         try:
             meta, answer = self._send(method, f"{path}?{urlencode(parameters)}" if parameters else path, body)
         except TlsError as error:
@@ -142,7 +148,7 @@ class Cluster:
     def _transport(self) -> Transport:
         """This process's own. A forked child that used its parent's sockets would read answers meant for others."""
         if (process := os.getpid()) not in self._transports:
-            serializers = {"application/json": _QuickJson()}
+            serializers = {serializer.mimetype: serializer for serializer in (_QuickJson(), _ReadyLines())}
             transport = Transport(self._nodes, self._node_class, max_retries=0, serializers=serializers)
             self._transports.setdefault(process, transport)
         return self._transports[process]

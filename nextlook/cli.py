@@ -1,6 +1,7 @@
 """The `nextlook` command."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -38,6 +39,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # imports and batches make thousands of objects, and few cycles to find
     # --home may stand anywhere. As a variable, it also reaches the processes that a command starts.
     parser = argparse.ArgumentParser(prog="nextlook", add_help=False, allow_abbrev=False)
     parser.add_argument("--home")

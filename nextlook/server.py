@@ -1,7 +1,6 @@
 """Runs the service behind an HTTP server."""
 
 import asyncio
-import gc
 import logging
 import signal
 import socket
@@ -35,7 +34,6 @@ def run_server(
     server = configured.model_copy(update={"host": host, "port": listener.getsockname()[1]})
     runtime.settings = runtime.settings.model_copy(update={"server": server})
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    gc.set_threshold(20_000)  # a batch is thousands of short-lived objects with no cycles to find
     if worker:
         return asyncio.run(_serve(runtime, listener, extra, worker))
     address = runtime.home / ADDRESS_FILE

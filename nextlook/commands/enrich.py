@@ -9,7 +9,7 @@ from nextlook.commands import FileArgument, ProfileOption
 
 def enrich(file: FileArgument, profile: ProfileOption) -> None:
     """Print one suggestion for each event, as JSON lines in input order. Stores nothing and reads no labels."""
-    gc.set_threshold(100_000)  # imports and batches make many objects, and few cycles to find
+    gc.set_threshold(100_000)  # higher than for other commands, since this one holds little for long
 
     from connectors.files import read_file
     from nextlook.runtime import Runtime

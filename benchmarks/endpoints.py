@@ -1,5 +1,6 @@
 """A call to each route of a running service, for benchmarks/everything.py."""
 
+import csv
 import re
 
 import httpx
@@ -8,6 +9,7 @@ from benchmarks.simulated import alerts
 
 REPEATS = 3
 PASSWORD = "a long enough password"
+TIMED_ELSEWHERE = {"POST events/", "GET oidc/callback"}
 
 
 class Caller:
@@ -42,15 +44,19 @@ def call_every_endpoint(service, meter, count):
         link = _access(call)
         call.client = browser
         _sign_in(call, link)
+        browser.follow_redirects = True
+        call("GET oidc/start", note=", with its callback")
+        call("GET session")
         paths = call("GET openapi.json")["paths"]
     routes = (f"{method.upper()} {path}" for path, methods in paths.items() for method in methods)
-    return [route for route in routes if shape(route) not in call.called | {"POST events/"}]  # timed as a source
+    return [route for route in routes if shape(route) not in call.called | TIMED_ELSEWHERE]
 
 
 def _judge(call, count):
     truth = {alert["id"]: alert["label"] for alert in alerts(count, 1)}
-    rows = (line.split(",") for line in call.client.get("/api/v1/queue/export?profile=demo").text.splitlines())
+    rows = csv.reader(call.client.get("/api/v1/queue/export?profile=demo").text.splitlines())
     labels = [(event, truth[source_id]) for event, source_id, *_ in rows if source_id in truth][::20]
+    assert labels
     call("POST verdicts", [{"id": event, "label": label, "confidence": 8} for event, label in labels])
     call("POST traces", [{"id": event, "steps": [{"group": "process", "by": "analyst"}]} for event, _ in labels])
     call("POST batches", {"profile": "demo", "size": 20})
@@ -81,6 +87,7 @@ def _lead(call):
     call("POST dead-letters/resend")
     call.values["version"] = call("GET models/{profile}")["versions"][0]["version"]
     call("GET models/{profile}/{version}")
+    call("POST models/{profile}/rollback")
     call("POST models/{profile}/{version}/promote")
     call("POST models/{profile}/resume")
 

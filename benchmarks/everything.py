@@ -8,6 +8,7 @@ All data is simulated. Kafka, polling and `migrate` need `scripts/servers start`
 import argparse
 import gzip
 import secrets
+import subprocess
 import tempfile
 import time
 from contextlib import closing, contextmanager
@@ -26,9 +27,11 @@ from connectors.tables.events import EVENTS
 from nextlook.cli import build_app
 from records.pages import pages
 from tests.support.flows import write_csv
+from tests.support.identity_provider import IdentityProvider
 from tests.support.servers import Servers, removing_indices, removing_topics, variables
 from tests.support.service import Home, eventually, ndjson
 from tests.support.siem import mixed_alerts
+from tests.support.workers import workers
 
 SETTINGS = MAIL_SETTINGS | {"NEXTLOOK_RETRAINING__AUTOMATIC": "false", "NEXTLOOK_CONSOLE__UNASSISTED_SHARE": "0"}
 SIZELESS = (
@@ -40,6 +43,8 @@ SIZELESS = (
     "token create --role ingest --name shipper",
     "token list",
     "token revoke shipper",
+    "profile list",
+    "profile unshare own",
 )
 
 
@@ -64,6 +69,7 @@ class Round:
         self.run("profile init @alerts.csv")
         self.run("profile check @alerts.csv -p demo")
         self.run("train @alerts.csv -p demo --method fixed")
+        self.run("train @alerts.csv -p demo --method fixed --force", "train, through the gate")
         self.run("train @mail.jsonl -p email --method fixed", "train, email")
         for form in ("csv", "jsonl", "gz"):
             self.run(f"enrich @alerts.{form} -p demo", f"enrich, {form}")
@@ -74,17 +80,18 @@ class Round:
         with self.home.serve() as service, service.client() as client:
             for profile, source in (("demo", alerts), ("email", mail)):
                 client.post(f"/api/v1/events/{profile}", content=ndjson(source(20, 9))).raise_for_status()
-            pid = service.process.pid
-            self.meter.note(name, cpu_seconds(pid), psutil.Process(pid).memory_info().rss / 1e6)
+            self.so_far(service.process, name)
             yield service, client
 
-    def embedded(self):
+    def embedded(self, provider):
         sources = {
             "demo": arriving(alerts(self.count, 1)),
             "email": arriving(mail(self.count, 1)),
             "wazuh": list(mixed_alerts(self.count)),
         }
         write_csv(self.folder / "new.csv", alerts(self.count, 2))
+        self.home.variables = SETTINGS | provider.variables
+        provider.claims = {"sub": "sam", "groups": ["soc"]}
         with self.serving("nextlook serve, to its first events") as (service, client):
             for profile, records in sources.items():
                 body = ndjson(records) + b"not an event\n" * (self.count // 100)
@@ -107,10 +114,24 @@ class Round:
         self.run("restore @backup.zip --replace")
 
     def sizeless(self):
+        (own := self.folder / "own.toml").write_text('extends = "demo"')
+        with self.home.runtime() as runtime:
+            runtime.share_profile(str(own))
         for line in SIZELESS:
             self.run(line, " ".join(line.split()[:2]))
         self.run("models rollback -p demo")
         self.run("models resume -p demo")
+        write_csv(self.folder / "study.csv", alerts(2000, 0))
+        for study in ("context", "labelling"):
+            self.run(f"study {study} @study.csv -p demo --quick --jobs 1 --out @{study}", f"study {study} --quick")
+        for start in ("first", "later"):
+            with self.home.start("demo", "--port", 0, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as demo:
+                assert demo.stdout.readline()
+                self.so_far(demo, f"nextlook demo, to its link at a {start} start")
+                demo.terminate()
+
+    def so_far(self, process, name):
+        self.meter.note(name, cpu_seconds(process.pid), psutil.Process(process.pid).memory_info().rss / 1e6)
 
     def cluster(self, servers):
         """The embedded store is copied into the cluster, and a second service there takes the other sources."""
@@ -133,6 +154,11 @@ class Round:
                         siem.request("POST", f"/{index}/_bulk", ndjson(p for a in page for p in ({"index": {}}, a)))
                     with self.arrival(service, "source: polling"):
                         siem.request("POST", f"/{index}/_refresh")
+            write_lines(self.folder / "topic.jsonl", alerts(self.count, 5))
+            with workers(self.home) as start:
+                self.so_far((worker := start().wait_until_ready()).process, "nextlook worker, until it is ready")
+                with self.arrival(worker, "source: Kafka, to a worker"):
+                    self.run("replay @topic.jsonl -p demo", "replay, to Kafka")
 
     @contextmanager
     def arrival(self, service, name):
@@ -148,7 +174,8 @@ class Round:
 def measure(folder, count, *, small):
     work = Round(folder / str(count), count)
     work.files()
-    work.embedded()
+    with IdentityProvider() as provider:
+        work.embedded(provider)
     work.store()
     if small:
         work.sizeless()
@@ -178,7 +205,8 @@ def main(folder, count):
         else:
             print(f"| {name} | {before:,.0f} | | | {memory:.0f} | |")
     known = commands(typer.main.get_command(build_app()))
-    print("Not timed:", ", ".join([*(c for c in known if not any(name.startswith(c) for name in small)), *untimed]))
+    untimed = [*(command for command in known if not any(name.startswith(command) for name in small)), *untimed]
+    print("Not timed:", ", ".join(untimed) or "nothing")
 
 
 if __name__ == "__main__":

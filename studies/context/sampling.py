@@ -9,7 +9,7 @@ from features.table import FeatureTable
 from records.errors import NextlookError
 from records.profile import Profile
 from retrain.splits import fingerprints
-from studies.context.design import ANALYSTS, SUBSETS, Design, Variant
+from studies.context.design import ANALYSTS, QUICK, SUBSETS, Design, Variant
 
 Rows = NDArray[np.intp]
 
@@ -61,9 +61,8 @@ def draw_sample(table: FeatureTable, labels: Rows, design: Design) -> Sample:
     tested = SUBSETS * design.new
     if len(rows) < (needed := 2 * (tested + design.historical)):
         kind = "distinct labelled" if design.variant == "leak-free" else "labelled"
-        raise NextlookError(
-            f"the file has {len(rows):,} {kind} rows, and the study needs {needed:,}: give it more, or try --quick"
-        )
+        fix = "give it more" if design.historical <= QUICK.historical else "give it more, or try --quick"
+        raise NextlookError(f"the file has {len(rows):,} {kind} rows, and the study needs {needed:,}: {fix}")
     alerts = min(len(rows) // 2, tested + SUBSETS * design.historical)
     new, historical, rest = np.split(stratified(rows, labels[rows], random), [tested, alerts])
     rest = rest[: design.classifier_rows]

@@ -1,8 +1,9 @@
 // What surrounds every page: navigation, the feed banner, the account menu and the list of shortcuts.
 
 import { undoLast } from "./investigation/undo.js";
-import { get, hasRole, send, session } from "./lib/api.js";
+import { hasRole, send, session } from "./lib/api.js";
 import { el, fill } from "./lib/dom.js";
+import { checkFeeds } from "./lib/feeds.js";
 import { duration, words } from "./lib/format.js";
 import { dialog } from "./lib/forms.js";
 import { icon } from "./lib/icons.js";
@@ -104,7 +105,7 @@ function banner() {
 
   async function check() {
     const unreachable = (error) => notice("warn", "warning", el("b", "What you see may be out of date. "), error.message);
-    fill(place, await get("feeds").then(warning, unreachable));
+    fill(place, await checkFeeds().then(warning, unreachable));
     setTimeout(check, BANNER_MS);
   }
   check();

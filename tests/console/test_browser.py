@@ -380,3 +380,14 @@ def test_a_model_of_two_classes_shows_evidence_for_both(world, page, visit):
     page.route(f"**/investigations/{event}", lambda route: route.fulfill(json=found | {"model_classes": classes}))
     visit(f"event/{event}")
     expect(page.locator(".matrix tbody tr").first.locator(".evidence")).to_have_text(["\u22120.75", "+0.75"])
+
+
+def test_the_queue_offers_the_feeds_that_the_banner_found_and_keeps_the_chosen_one(world, page, visit):
+    visit("scores")
+    page.get_by_label("Feed", exact=True).wait_for()
+    page.route("**/api/v1/feeds", lambda route: route.abort())
+    page.goto(f"{world.url}/#/queue?profile=zeek")
+    expect(page.get_by_text("Nothing matches")).to_be_visible()
+    expect(chooser := page.get_by_label("Feed", exact=True)).to_have_value("zeek")
+    chooser.select_option("demo")
+    expect(page.locator(".queue")).to_be_visible()

@@ -5,6 +5,7 @@ import { workFrom } from "../investigation/worklist.js";
 import { address, get, hasRole, queryString } from "../lib/api.js";
 import { el, fill } from "../lib/dom.js";
 import { entity, heldByOther, pageOf, repeats, statusBadge, titleOf } from "../lib/events.js";
+import { knownFeeds } from "../lib/feeds.js";
 import { count, number } from "../lib/format.js";
 import { segments, select } from "../lib/forms.js";
 import { icon } from "../lib/icons.js";
@@ -51,7 +52,7 @@ function page(name, title, filters, signal) {
       return queue.items.length ? el("div", rows(), more()) : nothing();
     },
   );
-  get("feeds").then((answer) => ((feeds = answer), queue && showControls()), () => {}); // the banner reports a failure
+  knownFeeds().then((answer) => ((feeds = answer), queue && showControls()));
 
   function filter(changes) {
     if (signal.aborted) return;
@@ -65,11 +66,12 @@ function page(name, title, filters, signal) {
     const chooser = (key, label, options, value = filters[key]) =>
       select({ id: key, "aria-label": label, onchange: ({ target }) => filter({ [key]: target.value }) }, options, value);
     const ages = AGES.some(([hours]) => hours === queue.hours) ? AGES : [[queue.hours, `Last ${queue.hours} hours`], ...AGES];
+    const names = new Set([...feeds, ...queue.items, filters].map(({ profile }) => profile).filter(Boolean));
     keepingFocus(controls, "select, button", () =>
       fill(
         controls,
         filters.rule && el("button", { onclick: () => filter({ rule: "" }) }, `Rule ${filters.rule}`, icon("close")),
-        chooser("profile", "Feed", [["", "All feeds"], ...feeds.map(({ profile }) => [profile, profile])]),
+        chooser("profile", "Feed", [["", "All feeds"], ...[...names].map((profile) => [profile, profile])]),
         chooser("least_risk", "Risk", RISKS),
         chooser("hours", "Age", ages, queue.hours),
         name === "queue" && segments("Status", STATUSES, filters.status, (status) => filter({ status })),

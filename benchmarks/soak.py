@@ -130,7 +130,8 @@ def soak(home, minutes, rate):
                 team.label_batch(next(profiles))
             if tick % 5 == 4:
                 disk = sum(file.stat().st_size for file in home.path.rglob("*") if file.is_file())
-                used = process.memory_info().rss / 1e6, disk / 1e6, process.num_fds(), process.num_threads()
+                memory = process.memory_info()  # mapped files come and go with the machine's cache
+                used = (memory.rss - memory.shared) / 1e6, disk / 1e6, process.num_fds(), process.num_threads()
                 samples.append(
                     Sample((time.monotonic() - start) / 60, team.sent, runtime.store.count(EVENTS, {}), *used)
                 )

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
-from itertools import starmap
+from itertools import repeat
 from operator import attrgetter
 from typing import Any, BinaryIO
 
+from features.decoding import lines_of_one_table
 from features.events import Events, Parsed
 from features.settling import Settling
 from features.stages import Context, Feed
 from policies.model import Model
 from records.base import now_ms
+from records.lines import Header, Line
 from records.messages import DeadLetter, Message
 from streams.forking import on_every_core
 from streams.suggestions import suggest
@@ -28,14 +30,17 @@ class Totals:
 
 
 class _Batch(list[Message]):
-    """Travels to a forked process as plain tuples, in little more than half the time that pickling objects takes."""
+    """Travels to a forked process as columns of plain values, in a fraction of the time that pickling objects takes."""
 
-    def __reduce__(self) -> tuple[Callable[..., list[Message]], tuple[object]]:
-        return _unpack, (list(map(_MEMBERS, self)),)
+    def __reduce__(self) -> tuple[Callable[..., list[Message]], tuple[object, ...]]:
+        bodies, *others = zip(*map(_MEMBERS, self), strict=True)
+        if lines := lines_of_one_table(self):
+            return _unpack, (lines[0].header, [line.text for line in lines], *others)
+        return _unpack, (None, bodies, *others)
 
 
-def _unpack(members: list[tuple[Any, ...]]) -> list[Message]:
-    return list(starmap(Message, members))
+def _unpack(header: Header | None, bodies: Iterable[Any], *others: Iterable[Any]) -> list[Message]:
+    return list(map(Message, map(Line, repeat(header), bodies) if header else bodies, *others))
 
 
 def enrich_batches(

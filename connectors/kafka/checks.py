@@ -2,17 +2,20 @@
 
 import socket
 import ssl
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from kafka.errors import GroupAuthorizationFailedError
+from kafka.errors import GroupAuthorizationFailedError, RetriableError
 
 from connectors.findings import Finding
 from connectors.kafka.connection import BrokerError, tls_context
 from connectors.kafka.topics import administering, group_lag
 from records.settings.kafka import KafkaSettings
+
+_COORDINATOR_SECONDS = 15
 
 
 def check_kafka(settings: KafkaSettings, needed: Sequence[str]) -> Iterator[Finding]:
@@ -51,12 +54,24 @@ def _reach(settings: KafkaSettings, address: str) -> Finding:
 
 def _group(admin: Any, settings: KafkaSettings) -> Finding:
     with suppress(GroupAuthorizationFailedError):
-        group = admin.describe_groups([settings.group], include_authorized_operations=True)[settings.group]
+        group = _describe_group(admin, settings.group)
         granted = group["authorized_operations"]  # None until a worker has joined
         if granted is None or "READ" in granted:
             members, lag = len(group["members"]), sum(group_lag(settings).values())
             return Finding(f"Kafka: the group {settings.group} has {members} workers, and {lag:,} messages to read")
     return Finding(f"Kafka: this user may not join the group {settings.group}", "grant it Read on the group")
+
+
+def _describe_group(admin: Any, name: str) -> Any:
+    """A new cluster makes its topic of offsets only when asked for a group, and until then has no coordinator."""
+    give_up = time.monotonic() + _COORDINATOR_SECONDS
+    while True:
+        try:
+            return admin.describe_groups([name], include_authorized_operations=True)[name]
+        except RetriableError:
+            if time.monotonic() > give_up:
+                raise
+            time.sleep(0.25)
 
 
 def _topics(admin: Any, settings: KafkaSettings, needed: Sequence[str]) -> Iterator[Finding]:

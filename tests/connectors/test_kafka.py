@@ -7,9 +7,11 @@ from contextlib import asynccontextmanager
 import pytest
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import CorruptRecordException
-from kafka import TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
+from kafka.errors import CoordinatorNotAvailableError
 from pydantic import ValidationError
 
+from connectors.kafka.checks import check_kafka
 from connectors.kafka.connection import BrokerError, client_options
 from connectors.kafka.messages import place_of, read_again
 from connectors.kafka.publisher import Publisher, TooLargeError, publish_once
@@ -222,6 +224,20 @@ def test_a_context_topic_has_one_partition_and_is_made_once(kafka_settings):
     assert (create_topics(kafka_settings, topics), create_topics(kafka_settings, topics)) == (topics, [])
     with administering(kafka_settings) as admin:
         assert {t["name"]: len(t["partitions"]) for t in admin.describe_topics(topics)} == {topics[0]: 1, topics[1]: 3}
+
+
+def test_the_check_waits_for_a_new_clusters_coordinator(kafka_settings, monkeypatch):
+    describe, refusals = KafkaAdminClient.describe_groups, [CoordinatorNotAvailableError()] * 2
+
+    def not_at_once(*arguments, **options):
+        if refusals:
+            raise refusals.pop()
+        return describe(*arguments, **options)
+
+    monkeypatch.setattr(KafkaAdminClient, "describe_groups", not_at_once)
+    findings = list(check_kafka(kafka_settings, []))
+    assert not any(finding.remedy for finding in findings)
+    assert any("has 0 workers" in finding.text for finding in findings)
 
 
 @pytest.mark.parametrize(

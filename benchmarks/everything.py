@@ -26,6 +26,7 @@ from connectors.elastic import Cluster
 from connectors.tables.events import EVENTS
 from nextlook.cli import build_app
 from records.pages import pages
+from streams.rescoring import outdated
 from tests.support.flows import write_csv
 from tests.support.identity_provider import IdentityProvider
 from tests.support.servers import Servers, removing_indices, removing_topics, variables
@@ -164,7 +165,8 @@ class Round:
     def arrival(self, service, name):
         """Measures the service until `count` more alerts are in its store."""
         with self.home.runtime() as runtime:
-            runtime.store.refresh(EVENTS)
+            version = live_versions(runtime.store, "demo")[0]  # rescoring after `retrain` must not count as intake
+            eventually(lambda: time.sleep(1) or not outdated(runtime.store, "demo", version), 300)
             wanted = runtime.store.count(EVENTS, {"profile": "demo"}) + self.count
             with self.meter.service(service.process.pid, name):
                 yield

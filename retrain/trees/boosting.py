@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from features.encoding import CODES
 from policies.forest import Forest
 from records.profile import Profile
 from retrain.devices import for_trees
@@ -73,6 +74,7 @@ def _xgboost(examples: Examples, categorical: list[bool], shape: Shape, seed: in
         "gamma": shape.least_gain,
         "min_child_weight": shape.least_weight,
         "colsample_bynode": shape.columns,
+        "max_cat_to_onehot": CODES + 1,  # one category a split: sets of them, the default of XGBoost 3.2, overfit
         "max_delta_step": LARGEST_STEP,
         "seed": seed,
         "device": for_trees(device, examples.x.size),
